@@ -12,6 +12,8 @@ the rest in this order:
 3. `stages` adds what the host has entered (`declarations`), and `qualifying` places those who went out before the
    main stage.
 
+An event that has teams is read by `league` instead.
+
 Of the result, `findings` says what cannot be right, `layout` makes brackets and grids, `appearances` makes plain rows,
 and `points` gives the points of a season.
 

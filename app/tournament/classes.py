@@ -6,6 +6,7 @@ from app.tournament.bouts import Bout
 from app.tournament.declarations import Declarations, Title
 from app.tournament.drawing.play import Play
 from app.tournament.labels import caseless_key, kind_of
+from app.tournament.league.standings import League
 from app.tournament.qualifying import is_feeder
 from app.tournament.stages import Placing, Stage
 
@@ -27,6 +28,8 @@ class EventClass:
     """It has a name, and also holds what names no class."""
     play: Play | None = None
     """How it stands by its pairings, if it is drawn here."""
+    league: League | None = None
+    """Its table and fixtures, if the event has teams."""
 
     @property
     def deciding(self) -> list[Stage]:
@@ -78,7 +81,7 @@ class EventClass:
 
     def is_for_entrants_only(self, stage_label: str | None) -> bool:
         """Return whether a match with this stage must be between two on the list. A side event or free play is open."""
-        if not self.declarations.entrants:
+        if self.league or not self.declarations.entrants:
             return False
         stage = self.stage_named(stage_label)
         if stage is None:

@@ -40,7 +40,9 @@ def doubts_about(event_class: EventClass, stage: Stage, *, is_over: bool, event:
     doubts: list[Doubt] = []
     if stage.is_entered:
         doubts += _doubts_about_entered_places(stage)
-    if not stage.is_settled_by_host:
+    if event_class.league:  # Its table follows the matches, whatever places are entered.
+        doubts += stage.verdict.doubts
+    elif not stage.is_settled_by_host:
         doubts += _doubts_about_matches(stage, is_over)
         doubts += islice(_doubts_about_no_shows(stage), _MOST_PLAYERS_NAMED)
         doubts += islice(_doubts_about_outsiders(event_class, stage), _MOST_PLAYERS_NAMED)

@@ -23,7 +23,7 @@ def latecomers_in(event_class: EventClass) -> dict[int, Bout]:
     There are none where a list of entrants, pairings or entered places say who belongs, or named rounds give the final.
     """
     main, declarations = event_class.main, event_class.declarations
-    if main is None or declarations.entrants or event_class.play or main.is_settled_by_host:
+    if main is None or declarations.entrants or event_class.play or event_class.league or main.is_settled_by_host:
         return {}
     bouts = [bout for bout in main.bouts if bout not in main.verdict.casual]
     labels = {caseless_key(label) for label in main.labels}

@@ -175,6 +175,8 @@ def _describe_by_key(tx: Reading, key: str, value: Any) -> Shown:
         case "player_ids":
             texts = [str(_describe(tx, "player_id", player_id)) for player_id in value[:_MOST_ITEMS]]
             return _join_shortened(texts, ", ", len(value))
+        case "teams":
+            return "; ".join(f"{team['name']}: {_describe(tx, 'player_ids', team['player_ids'])}" for team in value)
         case "stages":
             return join_phrases([_describe_stage(stage) for stage in value[:_MOST_ITEMS]], "; ")
         case "opening" | "checkpoint":

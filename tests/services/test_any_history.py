@@ -24,6 +24,7 @@ from tests.support.clock import TODAY
 from tests.support.contest import Contest
 from tests.support.editing import import_and_answer
 from tests.support.inspecting import everything_stored
+from tests.support.leagues import count_table, table_of
 from tests.support.mirror import Mirror
 from tests.support.processes import Server
 from tests.support.reusing import archive_at
@@ -65,6 +66,7 @@ class Federation:
         self.regulations, self.checkpoints, self.lists = {"": {}}, {}, []
         self.imports, self.last_player, self.sheets, self.places, self.seasons = [], 0, 0, {}, {}
         self.cup, self.entrants, self.withdrawn = None, {}, {}  # The last two are by the id of a drawn event.
+        self.league, self.squads, self.league_rounds = None, {}, {}  # The rounds are by the id of a match.
 
     def _name(self):
         return f"Player {chr(65 + self.last_player // 26)}{chr(97 + self.last_player % 26)}sen"
@@ -116,6 +118,7 @@ class Federation:
             self.closed_seasons_stay_as_they_were()
             self.editions_stay_as_published()
             self.the_pairings_agree_with_the_matches_and_the_withdrawals()
+            self.the_team_table_equals_an_independent_count()
             yield each.__name__
 
     @step
@@ -333,6 +336,7 @@ class Federation:
         do_clash = any(ours[key] != theirs[key] for key in ours.keys() & theirs.keys())
         is_refused = have_met or do_clash or len({self.names[each].startswith("Anonym") for each in pair}) > 1
         is_refused |= any({*pair} <= self._seated(event) for event in self.entrants)
+        is_refused |= sum(bool(squad & {*pair}) for squad in self.squads.values()) == 2
         path = f"/players/{stays}/merge?accept=same_matches"
         self.api.post(path, 409 if is_refused else 200, duplicate_id=goes, reason="One person")
         if is_refused:
@@ -342,7 +346,7 @@ class Federation:
         for match in self.matches.values():
             match |= {side: stays for side in ("winner", "loser") if match[side] == goes}
         self.places = {name: [stays if p == goes else p for p in order] for name, order in self.places.items()}
-        for players in (*self.entrants.values(), *self.withdrawn.values()):
+        for players in (*self.entrants.values(), *self.withdrawn.values(), *self.squads.values()):
             if goes in players:
                 players.remove(goes)
                 players.add(stays)
@@ -491,6 +495,32 @@ class Federation:
         self.api.post(f"/events/{stays}/merge", 200, duplicate_id=goes, reason="One event")
         assert self.api.everything(f"/events/{stays}/pairings") == before
         self.entrants[stays], self.withdrawn[stays] = self.entrants.pop(goes), self.withdrawn.pop(goes)
+
+    @step
+    def enter_teams_and_play_a_fixture(self, dice):
+        if not self.league:
+            self.league = self.api.post("/events", name="League", starts_on=DAYS[0], ends_on=DAYS[-1])["id"]
+        everyone = dice.sample(sorted(self.names), len(self.names))
+        self.squads = {name: set(everyone[index:6:3]) for index, name in enumerate(("Nord", "Sør", "Vest"))}
+        teams = [{"name": name, "players": sorted(squad)} for name, squad in self.squads.items()]
+        self.api.expect(200, "PUT", f"/events/{self.league}/teams", json={"teams": teams})
+        self.api.send("POST", f"/events/{self.league}/schedule", json={})
+        label = dice.choice("12")
+        for _ in range(3):
+            winner, loser = (dice.choice(sorted(self.squads[name])) for name in dice.sample(["Nord", "Sør"], 2))
+            facts = self._some_facts(dice) | {"winner": winner, "loser": loser}
+            path = "/matches?rematch=true&accept=behind_checkpoint"
+            match_id = self.api.post(path, **facts, event_id=self.league, round=label)["id"]
+            self.matches[match_id] = facts | {"voided": False}
+            self.league_rounds[match_id] = label
+
+    def the_team_table_equals_an_independent_count(self):
+        if not self.league:
+            return
+        own = {key: self.matches[key] for key in self.league_rounds if not self.matches[key]["voided"]}
+        in_order = sorted(own, key=lambda key: (own[key]["played_on"], own[key]["played_at"] or "", key))
+        results = [(self.league_rounds[key], own[key]["winner"], own[key]["loser"]) for key in in_order]
+        assert set(table_of(self.api, self.league)) == count_table(self.squads, results)
 
     @step
     def report_a_match_and_settle_it(self, dice):

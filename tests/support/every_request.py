@@ -29,6 +29,12 @@ MOVED = MATCH | WHY | {"played_on": "2025-03-04"}
 OLDER = MATCH | {"played_on": "2025-01-20"}
 EVENT = {"name": "Cup", "starts_on": "2025-03-01"}
 EDITION = {"title": "Two", "as_of": "2025-06-30"}
+TEAMS = {"teams": [{"name": "Øst", "players": [1]}, {"name": "Vest", "players": [2]}]}
+MORE_POINTS = {"points_per_fixture": 3}
+TYPED_TEAMS = {"name-1": "Øst", "players-1": "Kari Nordmann", "name-2": "Vest", "players-2": "Bjørn Ås"} | MORE_POINTS
+FIXTURE = {"home": 1, "away": 2, "round": 1}
+FIXTURE_MATCH = {"played_on": "2025-05-01", "length": 13, "home-1": 1, "away-1": 2, "won-1": "home"}
+STAND_IN = {"team_id": 1, "player": "Kari Nordman"}
 PLACINGS = {"placings": [{"place": 1, "player": 2}]}
 STAGES = {"stages": [{"form": "table"}]}
 WITHDRAWN = {"json": {"withdrawn": True}}
@@ -73,6 +79,9 @@ ROUTES = {
     "POST /events/{ready_id}/swaps":       ("secretary admin", 200, "swap",      {"json": {"players": [1, 2]}}),
     "DELETE /events/{ready_id}/draw":      ("secretary admin", 200, "take_back_draw", WHY_IN_QUERY),
     "PUT /pairings/{pairing_id}/result":   ("secretary admin", 200, "record",    {"json": {"winner": 2}}),
+    "PUT /events/{league_id}/teams":       ("secretary admin", 200, "set_teams", {"json": TEAMS | MORE_POINTS}),
+    "POST /events/{league_id}/schedule":   ("secretary admin", 201, "draw_schedule", {"json": {}}),
+    "DELETE /events/{league_id}/schedule": ("secretary admin", 200, "take_back_schedule", WHY_IN_QUERY),
     "POST /events/{ready_id}/copy":        ("secretary admin", 201, "declare_stages", {"json": {}}),
     "POST /submissions":                   ("player",          201, "submit",    {"json": OWN_MATCH}),
     "PATCH /submissions/{new_id}":         ("player",          200, "correct",   {"json": {"length": 11}}),
@@ -161,6 +170,12 @@ FORMS = {
     "/events/{ready_id}/run/withdraw": ("secretary admin", 303, "withdraw_entrant", {"player_id": 2}),
     "/events/{drawn_id}/run/results/{pairing_id}":     ("secretary admin", 303, "record",  TAP),
     "/events/{drawn_id}/run/other-winner/{tapped_id}": ("secretary admin", 303, "correct", {"winner_id": 3}),
+    "/events/{league_id}/teams":       ("secretary admin", 303, "set_teams", TYPED_TEAMS),
+    "/events/{league_id}/schedule":    ("secretary admin", 303, "draw_schedule", {}),
+    "/events/{league_id}/schedule/take-back": ("secretary admin", 303, "take_back_schedule", WHY),
+    "/events/{league_id}/fixture":     ("secretary admin", 303, "record",    FIXTURE | FIXTURE_MATCH),
+    "/events/{league_id}/fixture/stand-in": ("secretary admin", 303, "set_teams", FIXTURE | STAND_IN),
+    "/events/{league_id}/fixture/round": ("secretary admin", 303, "correct", FIXTURE | WHY | {"new_round": 2}),
     "/inbox/notices":                  ("player",          303, "read_notices", {"notice": 1}),
     "/report":                         ("player",          303, "submit",    OWN_MATCH | REPORT),
     "/submissions/{new_id}/edit":      ("player",          303, "correct",   OWN_MATCH | REPORT | {"length": 11}),
@@ -292,6 +307,8 @@ PRIVATE = {
     "/transcript/{ticket}":         "secretary admin",
     "/events/{event_id}/places":    "secretary admin",
     "/events/{event_id}/stages":    "secretary admin",
+    "/events/{event_id}/teams":     "secretary admin",
+    "/events/{event_id}/fixture":   "secretary admin",
     "/events/{event_id}/run":       "secretary admin",
     "/events/{event_id}/run/setup": "secretary admin",
     "/events/{event_id}/places/sheet/{ticket}":  "secretary admin",
@@ -372,6 +389,8 @@ def federation(lite):
         secretary.expect(200, "PUT", f"/events/{event}/stages", json=SEEDED)
         secretary.expect(200, "PUT", f"/events/{event}/entrants", json={"players": entrants})
     secretary.post("/events/4/draw")
+    league = secretary.post("/events", name="League", starts_on="2025-05-01")["id"]
+    secretary.expect(200, "PUT", f"/events/{league}/teams", json=TEAMS)
     lite.post("/editions", title="One", as_of="2025-03-01", official=False)
     mail = {"smtp_url": "smtp://127.0.0.1", "mail_from": "rating@example.org"}  # Too late to start the sending.
     lite.archive.settings = lite.archive.settings.model_copy(update=mail)
@@ -399,7 +418,7 @@ class User:
         ticket = next((each for start, each in self.tickets.items() if template.startswith(start)), "1")
         values = {"ticket": ticket, "day": "2025-01-01", "opponent_id": "2", "spare_id": "3", "transcribed_id": "3"}
         values |= {"rejected_id": "4", "new_id": "5", "sign_in_id": "2"}
-        values |= {"drawn_id": "4", "ready_id": "5", "tapped_id": "6"}
+        values |= {"drawn_id": "4", "ready_id": "5", "tapped_id": "6", "league_id": "6"}
         return re.sub(r"{(\w+)}", lambda name: values.get(name[1], "1"), template)
 
     def call(self, route):

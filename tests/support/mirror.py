@@ -5,7 +5,8 @@ from urllib.parse import urlsplit
 from tests.support.client import Api
 
 COLLECTIONS = ("clubs", "players", "checkpoints", "events", "matches", "series", "editions", "regulations")
-PARTS = {"events": ("results", "entrants", "pairings"), "series": ("table",), "editions": ("ranking",)}
+OF_A_LEAGUE = ("team-table", "fixtures", "top-scorers")
+PARTS = {"events": ("results", "entrants", "pairings", *OF_A_LEAGUE), "series": ("table",), "editions": ("ranking",)}
 """What is copied from beneath each thing of a collection."""
 
 
@@ -56,7 +57,8 @@ class Mirror:
             for key in things[name]
             for part in own
         }
-        undrawn = {("events", key, "pairings"): [] for key in self.things["events"]}  # Named from the first draw on.
+        # These are named from the first draw on, or from when the event has teams.
+        undrawn = {("events", key, part): [] for key in self.things["events"] for part in ("pairings", *OF_A_LEAGUE)}
         copy, fresh = _flat(self.things) | undrawn | self.parts, _flat(things) | parts
         compared = ((key, copy.get(key), fresh.get(key)) for key in copy.keys() | fresh.keys())
         return [(key, ours, theirs) for key, ours, theirs in compared if ours != theirs]

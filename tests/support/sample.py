@@ -30,6 +30,7 @@ VIEWS = (
     *("/editions/latest", "/disputes", "/formula/comparison", "/formula/ranking?formula=fibs&as_of=2025-12-31"),
     *("/regulations", "/players/3/checkpoints", "/players/1/statement", "/federation"),
     *("/events/3/pairings", "/events/3/draw-notes", "/events/3/sign-ups"),
+    *("/events/4/teams", "/events/4/team-table", "/events/4/fixtures", "/events/4/top-scorers"),
 )
 
 
@@ -94,6 +95,7 @@ def fill(api):
     }
     api.expect(200, "PATCH", "/federation", json=face)
     begin_an_evening(api, player)
+    begin_a_league(api)
     accounts.set_password(api.archive, api.post("/users/1/password-link")["url"].rpartition("/")[2], PASSWORD)
 
 
@@ -109,6 +111,15 @@ def begin_an_evening(api, player):
     swapped = [each["players"][0]["id"] for each in (quarter_final, semi_final)]
     quarter_final, _ = api.post(f"/events/{event}/swaps", 200, players=swapped)["items"]
     api.expect(200, "PUT", f"/pairings/{quarter_final['id']}/result", json={"winner": swapped[1]})
+
+
+def begin_a_league(api):
+    """Add a league of two teams, with its schedule and one forfeited match."""
+    event = api.post("/events", name="Lagserien", starts_on="2025-04-01", ends_on="2025-05-31", club_id=1)["id"]
+    teams = [{"name": "Øst", "players": [1, "Eirik Haug"]}, {"name": "Vest", "players": [3, "Solveig Tangen"]}]
+    api.expect(200, "PUT", f"/events/{event}/teams", json={"teams": teams})
+    api.post(f"/events/{event}/schedule")
+    api.match("Eirik Haug", "Solveig Tangen", "2025-04-01", 13, event_id=event, outcome="walkover")
 
 
 def views(api):

@@ -93,6 +93,8 @@ def text_of(response):
 PAGES = (
     *("/events/1/stages", "/events/1/entrants", "/events/1/screen"),
     *("/events/3", "/events/3/run", "/events/3/run/setup", "/events/3/pairings", "/events/3/screen"),
+    *("/events/4", "/events/4/teams", "/events/4/fixture", "/events/4/fixture?home=1&away=2&round=1"),
+    *("/events/4/screen", "/embed/events/4"),
     *("/", "/?show=all&club_id=1", "/players", "/players/1", "/players/4", "/players/new", "/players/1/edit"),
     *("/matches", "/matches/1", "/matches/3", "/matches/4", "/matches/1/correct", "/matches/6/correct"),
     *("/head-to-head", "/head-to-head?player=1&opponent=2", "/calculator", "/how-it-works", "/events", "/events/1"),

@@ -167,6 +167,52 @@ class _Titles(_OfAClass):
 titles = define_table("titles", _Titles)
 
 
+class _OfALeague(Numbered):
+    """The columns of rows that belong to an event's team league."""
+
+    event_id: Named[int] = reference("events", index=True)
+
+
+class _Leagues(_OfALeague):
+    """How the fixtures are counted in an event that has teams."""
+
+    matches_per_fixture: Named[int]
+    points_per_fixture: Named[int]
+
+
+leagues = define_table("leagues", _Leagues)
+
+
+class _Teams(_OfALeague):
+    """A team of a league."""
+
+    name: Named[str] = text(Holds.LABEL)
+
+
+teams = define_table("teams", _Teams)
+
+
+class _SquadMembers(_OfALeague):
+    """A player in a team's squad."""
+
+    team_id: Named[int] = reference("teams")
+    player_id: Named[int] = player(Tie.FACT, index=True)
+
+
+squad_members = define_table("squad_members", _SquadMembers)
+
+
+class _ScheduledFixtures(_OfALeague):
+    """A fixture that is drawn here. Its matches are found by their round and their players' teams."""
+
+    round: Named[int]
+    home_id: Named[int] = reference("teams")
+    away_id: Named[int] = reference("teams")
+
+
+scheduled_fixtures = define_table("scheduled_fixtures", _ScheduledFixtures)
+
+
 class _PlacedEvents(Columns):
     """An event that is over, and whose appearances are stored. Any change to its matches or places deletes the row."""
 

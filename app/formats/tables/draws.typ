@@ -38,6 +38,15 @@
   grid(columns: (1fr,) * 3, column-gutter: 5mm, ..each.rows.chunks(down).map(panel))
 }
 
+#let rows(each) = grid(
+  columns: each.columns.map(column => if column.kind == "text" and column.key != "round" { 1fr } else { auto }),
+  inset: (x: 2mm, y: 1.2mm),
+  align: each.columns.map(column => if column.kind in ("text", "date") { left } else { right }),
+  fill: (_, y) => if calc.odd(y) { band },
+  grid.header(..each.columns.map(column => text(0.85em, weight: "bold", column.heading))),
+  ..each.rows.flatten(),
+)
+
 #let cross(each) = {
   let count = each.heads.len() - 4
   set text(if count > 10 { 7pt } else { 9pt })
@@ -88,5 +97,5 @@
   else if each.kind == "stage" { titled(each, 11.5pt, 4.5mm) }
   else if each.kind == "note" { block(above: 1.5mm, text(7.5pt, fill: faint, each.text)) }
   else if each.kind == "side" { titled(each, 9.5pt, 3.5mm) }
-  else { (places: places, cross: cross, bracket: bracket).at(each.kind)(each) }
+  else { (places: places, rows: rows, cross: cross, bracket: bracket).at(each.kind)(each) }
 }

@@ -22,7 +22,7 @@ import typst
 from anyascii import anyascii
 from pypdf import PdfWriter
 
-from app.faults import UnavailableError, excerpt, fault, phrase
+from app.faults import Phrase, UnavailableError, excerpt, fault, phrase
 from app.formats.tables import printing
 from app.formats.tables.table import Column, Table, say
 from app.language import Language
@@ -155,8 +155,12 @@ _HEADING_KINDS = ("class", "stage", "side")
 
 
 def write_draws(table: Table, language: Language, out: IO[bytes]) -> None:
-    """Write the classes in `table.draws` as a PDF: each stage's places, with its brackets or its grid."""
-    blocks = [block for event_class in table.draws for block in _class_blocks(event_class, language)]
+    """Write the classes in `table.draws` as a PDF: each stage's places, with its brackets or its grid.
+
+    The further tables come first.
+    """
+    blocks = [block for heading, further in table.further for block in _table_blocks(heading, further, language)]
+    blocks += [block for event_class in table.draws for block in _class_blocks(event_class, language)]
     titles = {"title": say(table.title, language), "subtitle": say(table.subtitle, language)}
     documents = [_typeset("draws.typ", titles | {"blocks": piece}, language) for piece in _cut_into_pieces(blocks)]
     out.write(_join_documents(documents))
@@ -174,6 +178,21 @@ def _cut_into_pieces(blocks: Iterable[_Block]) -> list[list[_Block]]:
     return pieces
 
 
+def _table_blocks(heading: Phrase, table: Table, language: Language) -> Iterator[_Block]:
+    """Yield a heading, a table's rows in blocks, and its notes. A table without rows yields nothing."""
+    rows = list(table.rows)
+    if not rows:
+        return
+    yield {"kind": "class", "text": language.say(heading), "remark": ""}
+    by_column = printing.format_columns(table, rows, language, _format_cell)
+    columns = [_describe_column(column, texts, language) for column, texts in by_column.items()]
+    for start in range(0, len(rows), _PLACES_A_BLOCK):
+        lines = printing.to_lines(by_column, rows, start, start + _PLACES_A_BLOCK)
+        yield {"kind": "rows", "columns": columns, "rows": lines}
+    if table.notes:
+        yield {"kind": "note", "text": " ".join(map(language.say, table.notes))}
+
+
 def _class_blocks(event_class: EventClass, language: Language) -> Iterator[_Block]:
     """Yield a class's heading, and then the blocks of each stage, with the main stage first."""
     remarks = []
@@ -181,6 +200,12 @@ def _class_blocks(event_class: EventClass, language: Language) -> Iterator[_Bloc
         remarks.append(language.say(phrase("{count:entrant|entrants}", count=event_class.entrants)))
     if title := event_class.title:
         remarks.append(f"{title.symbol} {title.title}")
+    if event_class.league:  # Its table is among the further ones.
+        yield {"kind": "class", "text": language.say(phrase("Squads")), "remark": " · ".join(remarks)}
+        yield from _place_blocks(event_class.placings)
+        for stage in event_class.stages[1:]:
+            yield from _stage_blocks(stage, stage.placings, language)
+        return
     yield {"kind": "class", "text": event_class.name or "", "remark": " · ".join(remarks)}
     for stage in sorted(event_class.stages, key=lambda stage: stage is not event_class.main):
         yield from _stage_blocks(stage, event_class.placings_in(stage), language)

@@ -63,6 +63,8 @@ class Table:
     notes: Sequence[Phrase] = field(default_factory=list)
     draws: Sequence[EventClass] = ()
     """For a PDF to set with their brackets, instead of the rows."""
+    further: Sequence[tuple[Phrase, "Table"]] = ()
+    """Other tables for the same file, each after its heading. A CSV file holds one table, and leaves them out."""
     stamp: Phrase | None = None
     """A warning for every page of a PDF."""
     is_arranged: bool = False
@@ -137,7 +139,7 @@ def _with_columns(table: Table, columns: str) -> Table:
                     choices=", ".join(known),
                 )
             )
-    return replace(table, columns=[known[name] for name in asked], draws=(), is_arranged=True)
+    return replace(table, columns=[known[name] for name in asked], draws=(), further=(), is_arranged=True)
 
 
 def _with_top_rows(table: Table, top: int) -> Table:
@@ -153,7 +155,7 @@ def _with_top_rows(table: Table, top: int) -> Table:
     notes = table.notes
     if tied:
         notes = [*notes, phrase("Left out, though they share the last rank: {count:player|players}.", count=tied)]
-    return replace(table, rows=kept, draws=(), notes=notes)
+    return replace(table, rows=kept, draws=(), further=(), notes=notes)
 
 
 def _rank_of(row: object) -> object:

@@ -38,13 +38,19 @@ def write_csv(table: Table, language: Language, out: IO[bytes]) -> None:
 
 
 def write_txt(table: Table, language: Language, out: IO[bytes]) -> None:
-    """Write the table as it is printed, with a row of headings and with tabs between the cells."""
+    """Write the table as it is printed, with a row of headings and with tabs between the cells.
+
+    Each further table follows after an empty line and its heading.
+    """
     columns, lines = _printed(table, language)
     rows = [[language.say(column.heading) for column in columns]]
     for line in lines:
         cells = zip(columns, line, strict=True)
         rows.append([guard_formulas(text) if column.kind == "text" else text for column, text in cells])
     out.write("".join("\t".join(row) + "\r\n" for row in rows).encode())
+    for heading, further in table.further:
+        out.write(f"\r\n{language.say(heading)}\r\n".encode())
+        write_txt(further, language, out)
 
 
 def write_html(table: Table, language: Language, out: IO[bytes]) -> None:
@@ -54,6 +60,9 @@ def write_html(table: Table, language: Language, out: IO[bytes]) -> None:
     body = "".join(_html_row("td", line) for line in lines)
     html = f"<table>\n<thead>\n{head}</thead>\n<tbody>\n{body}</tbody>\n</table>\n"
     out.write(html.encode("ascii", "xmlcharrefreplace"))
+    for heading, further in table.further:
+        out.write(f"<h2>{escape(language.say(heading))}</h2>\n".encode("ascii", "xmlcharrefreplace"))
+        write_html(further, language, out)
 
 
 def _csv_column_formatter(column: Column, language: Language) -> Callable[[list[Any]], Iterator[Any]]:

@@ -22,17 +22,23 @@ _WIDEST_COLUMN = 60
 
 
 def write_xlsx(table: Table, language: Language, out: IO[bytes]) -> None:
-    """Write all of the table's columns as a workbook with one sheet, whose headings stay in view."""
+    """Write all of the table's columns as the first sheet of a workbook, and each further table as another."""
     with xlsxwriter.Workbook(out, {"in_memory": True}) as book:
         book.set_properties(
             {"title": say(table.title, language), "subject": say(table.subtitle, language), "created": _CREATED}
         )
-        sheet = book.add_worksheet()
-        rows = list(table.rows)
-        for index, column in enumerate(table.columns):
-            _write_column(book, sheet, index, column, rows, language)
-        sheet.freeze_panes(1, 0)
-        sheet.repeat_rows(0)
+        _write_sheet(book, book.add_worksheet(), table, language)
+        for heading, further in table.further:
+            _write_sheet(book, book.add_worksheet(language.say(heading)), further, language)
+
+
+def _write_sheet(book: Any, sheet: Any, table: Table, language: Language) -> None:
+    """Write a table in a sheet, whose headings stay in view."""
+    rows = list(table.rows)
+    for index, column in enumerate(table.columns):
+        _write_column(book, sheet, index, column, rows, language)
+    sheet.freeze_panes(1, 0)
+    sheet.repeat_rows(0)
 
 
 def _write_column(book: Any, sheet: Any, index: int, column: Column, rows: list[Any], language: Language) -> None:

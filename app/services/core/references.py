@@ -23,6 +23,10 @@ _PARTS = (
     tables.pairings,
     tables.byes,
     tables.titles,
+    tables.leagues,
+    tables.teams,
+    tables.squad_members,
+    tables.scheduled_fixtures,
 )
 """The tables whose rows are only parts of an event or a club. They keep nothing in use, and are deleted with it."""
 
@@ -66,7 +70,7 @@ def delete_unused(tx: Writing, table: Table[Any], row_id: int) -> None:
     """
     if table is tables.events:
         tx.db.execute(tables.submissions.update().where(tables.submissions.c.event_id == row_id).values(event_id=None))
-    for column in tables.columns_referring_to(table):
+    for column in reversed(tables.columns_referring_to(table)):  # A part may refer to an earlier one.
         if column.table in _PARTS:
             tx.db.execute(column.table.delete().where(column == row_id))
     tx.db.execute(table.delete().where(table.c.id == row_id))

@@ -50,7 +50,8 @@ class EventCopy(Input):
 def copy_event(tx: Writing, event_id: int, copy: EventCopy) -> Event:
     """Add an event that is like another but for its dates, and return it. Only its host may.
 
-    It gets the classes and stages too. The entrants are not copied, since one who has not come must not be drawn.
+    It gets the classes and stages too, and a league's teams without their schedule. The entrants are not copied, since
+    one who has not come must not be drawn.
     """
     draw = tournaments.draw_to_change(tx, tx.actor, event_id)
     old = draw.event
@@ -66,6 +67,8 @@ def copy_event(tx: Writing, event_id: int, copy: EventCopy) -> Event:
         link=old.link,
     )
     added = events.add(tx, like_the_old)
+    if draw.league:
+        tournaments.set_teams(tx, added.id, tournaments.as_new_teams(draw.league.setup))
     for event_class in draw.classes:
         stages = [stage._replace(finished=False)._asdict() for stage in event_class.declarations.declared]
         for stage in stages:

@@ -67,6 +67,8 @@ def play_to_draw(event_class: EventClass) -> Play:
     """
     if event_class.play:
         return event_class.play
+    if event_class.league:
+        raise ConflictError(fault("event_has_teams", "This event is a team league. Draw its schedule under Teams."))
     bouts = [bout for stage in event_class.stages for bout in stage.bouts if not bout.is_casual]
     play = Play.of(event_class.declarations._replace(pairings=()))
     return adopt(play, bouts, event_class.declarations.byes)

@@ -67,6 +67,7 @@ _ROUTES: dict[Subject, dict[tuple[Action, ...], tuple[str, ...]]] = {
         (Action.WITHDRAW_ENTRANT, Action.REINSTATE_ENTRANT): _EVENT,
         (Action.ADD_BYE, Action.REMOVE_BYE, Action.SET_TITLE): _EVENT,
         (Action.DRAW, Action.TAKE_BACK_DRAW, Action.SWAP): _EVENT,
+        (Action.SET_TEAMS, Action.DRAW_SCHEDULE, Action.TAKE_BACK_SCHEDULE): _EVENT,
         (Action.CORRECT,): (*_EVENT, "/matches?event_id={subject}"),
         (Action.MERGE,): ("/events", *_EVENT, "/matches?event_id={subject}", "/series"),
         (Action.REMOVE,): ("/events",),
@@ -97,6 +98,9 @@ PUBLIC_ROUTES: dict[tuple[str, str], tuple[str, ...]] = {
     for action in actions
 }
 """The same, by subject and single action. Any other audit entry is private."""
+_OF_A_LEAGUE = ("teams", "team-table", "fixtures", "top-scorers")
+"""The routes beneath an event that follow its results, if it has or has had teams."""
+_RESULTS_OF_EVENT = re.compile(r"/events/(\d+)/results")
 _RERATED = ("/players", "/matches?since={rerated_from}", _LATER_ENTRANTS)
 """The further routes of any change that has rated matches again."""
 _NAME_IN_BRACES = re.compile(r"{(\w+)}")
@@ -191,8 +195,14 @@ class _RouteFiller:
             templates += _RERATED
         if with_everything:
             templates += _EVERYTHING
-        routes = (f"/api/v1{path}" for template in templates for path in self._fill(template, entry))
-        return list(dict.fromkeys(routes))
+        paths = [path for template in templates for path in self._fill(template, entry)]
+        return list(dict.fromkeys(f"/api/v1{path}" for path in [*paths, *self._paths_of_leagues(paths)]))
+
+    def _paths_of_leagues(self, paths: list[str]) -> Iterator[str]:
+        """Yield the further paths of each league whose results are among `paths`."""
+        for results in filter(None, map(_RESULTS_OF_EVENT.fullmatch, paths)):
+            if int(results[1]) in self._leagues:
+                yield from (f"/events/{results[1]}/{part}" for part in _OF_A_LEAGUE)
 
     def _fill(self, template: str, entry: Record) -> Iterator[str]:
         """Yield the paths that a template stands for in this entry."""
@@ -303,13 +313,14 @@ class _RouteFiller:
         return [event_id for event_id, ends_on in self._last_days.items() if first <= ends_on <= last]
 
     def _events_that_name(self, player_id: int) -> Iterable[int | None]:
-        """Return the ids of the events in which a player has a match, an entered place or a bye, or is an entrant."""
+        """Return the ids of the events where a player has a match, a place, a bye or a team, or is an entrant."""
         placed = select(tables.entered_stages.c.event_id).join(tables.entered_places)
         query: CompoundSelect[Any] = union(
             select(tables.matches.c.event_id).where(tables.matches.c.winner_id == player_id),
             select(tables.matches.c.event_id).where(tables.matches.c.loser_id == player_id),
             placed.where(tables.entered_places.c.player_id == player_id),
             select(tables.entrants.c.event_id).where(tables.entrants.c.player_id == player_id),
+            select(tables.squad_members.c.event_id).where(tables.squad_members.c.player_id == player_id),
             select(tables.byes.c.event_id).where(tables.byes.c.player_id == player_id),
         )
         return self._tx.db.scalars(query).all()
@@ -323,10 +334,19 @@ class _RouteFiller:
     @cached_property
     def _drawn_events(self) -> set[int]:
         """Return the ids of the events that have had a draw, also one that was taken back."""
-        drawn = select(tables.audit.c.subject_id).where(
-            tables.audit.c.subject == "event", tables.audit.c.action == Action.DRAW
+        return self._events_that_have_had(Action.DRAW)
+
+    @cached_property
+    def _leagues(self) -> set[int]:
+        """Return the ids of the events that have had teams, also ones that were removed."""
+        return self._events_that_have_had(Action.SET_TEAMS)
+
+    def _events_that_have_had(self, action: Action) -> set[int]:
+        """Return the present ids of the events that have an audit entry with this action."""
+        logged = select(tables.audit.c.subject_id).where(
+            tables.audit.c.subject == "event", tables.audit.c.action == action
         )
-        present_ids = {self._merged_events.get(each, each) for each in self._tx.db.scalars(drawn)}
+        present_ids = {self._merged_events.get(each, each) for each in self._tx.db.scalars(logged)}
         return {event_id for event_id in self._last_days if event_id in present_ids}
 
     @cached_property

@@ -29,6 +29,7 @@ from app.services.lists import (
     editions,
     exports,
     formula_tables,
+    league_tables,
     movements,
     publishing,
     rankings,
@@ -115,6 +116,21 @@ def event_report_table(tx: Reading, event_id: int, file_format: str) -> Table:
 def event_results_table(tx: Reading, event_id: int, file_format: str) -> Table:
     """Return the table of the places in each stage of an event, with its brackets."""
     return exports.results_table(_draw_for(tx, event_id, file_format))
+
+
+def team_table(tx: Reading, event_id: int) -> Table:
+    """Return the table of a league's teams."""
+    return league_tables.team_table(tournaments.draw_of(tx, event_id))
+
+
+def fixtures_table(tx: Reading, event_id: int) -> Table:
+    """Return the table of a league's fixtures."""
+    return league_tables.fixtures_table(tournaments.draw_of(tx, event_id))
+
+
+def top_scorers_table(tx: Reading, event_id: int) -> Table:
+    """Return the table of a league's top scorers."""
+    return league_tables.top_scorers_table(tournaments.draw_of(tx, event_id))
 
 
 def series_table(tx: Reading, series_id: int, as_of: date | None) -> Table:

@@ -19,6 +19,7 @@ from app.language import Language, LanguageCode, Period, language
 from app.rating.formula import round_as_printed
 from app.rating.regulation import ListingRule
 from app.services.events import Event
+from app.services.lists import league_tables
 from app.services.lists.editions import Edition, EditionFacts, EditionRow
 from app.services.lists.publishing import proof_of
 from app.services.lists.rankings import Ranking, RankingRow
@@ -350,14 +351,14 @@ def event_table(report: EventReport) -> Table:
 
 
 def results_table(draw: Draw) -> Table:
-    """Return the places in each stage of an event as a table for export, with the brackets for a PDF to draw."""
+    """Return the places in each stage of an event as a table for export, with its brackets or its league."""
     rows = [
         _PlaceRow(event_class.name, stage.name, *astuple(placing))
         for event_class in draw.classes
         for stage in event_class.stages
         for placing in event_class.placings_in(stage)
     ]
-    return replace(_table_of_places(draw.event, rows), draws=draw.classes)
+    return replace(_table_of_places(draw.event, rows), draws=draw.classes, further=league_tables.tables_of(draw))
 
 
 def places_table(event: Event, places: Sequence[tuple[Appearance, str]]) -> Table:

@@ -49,7 +49,7 @@ class _Story(NamedTuple):
 
 
 class _Winner(NamedTuple):
-    """A player who came first in a class."""
+    """A player, or a team with its players, that came first in a class."""
 
     event_class: str | None
     name: str
@@ -88,10 +88,21 @@ def summarise_edition(tx: Reading, edition: editions.Edition) -> Phrase:
 def summarise_event(tx: Reading, outcome: tournaments.EventOutcome) -> Phrase:
     """Return sentences that give an event's days, and who won each of its classes."""
     sentences = [phrase("{day}.", day=Period(outcome.event.starts_on, outcome.event.ends_on))]
-    winners = [_Winner(appearance.event_class, name) for appearance, name in winners_of(tx, outcome)]
+    winners = []
+    for (event_class, team), firsts in groupby(winners_of(tx, outcome), key=_class_and_team):
+        names = [name for _, name in firsts]
+        if team:
+            names = [f"{team} ({', '.join(names)})"]
+        winners += [_Winner(event_class, name) for name in names]
     for event_class, of_class in groupby(winners, key=lambda winner: winner.event_class):
         sentences.append(_won_by(event_class, [winner.name for winner in of_class]))
     return join_phrases(sentences)
+
+
+def _class_and_team(winner: tuple[Appearance, str]) -> tuple[str | None, str | None]:
+    """Return the class and the team of a first place."""
+    appearance, _ = winner
+    return appearance.event_class, appearance.team
 
 
 def winners_of(tx: Reading, outcome: tournaments.EventOutcome) -> list[tuple[Appearance, str]]:

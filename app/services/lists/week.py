@@ -50,10 +50,10 @@ class Result(NamedTuple):
 
 
 class Victory(NamedTuple):
-    """An event that is decided, with the class and the player of each of its first places."""
+    """An event that is decided, with the class, the team and the player of each of its first places."""
 
     event: Event
-    winners: list[tuple[str | None, Named]]
+    winners: list[tuple[str | None, str | None, Named]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -189,6 +189,7 @@ def _victories(tx: Reading, outcomes: list[tournaments.EventOutcome]) -> list[Vi
     decided.sort(key=lambda outcome: outcome.event.ends_on, reverse=True)
     victories = []
     for outcome in decided[:_MOST_EVENTS]:
-        winners = [(first.event_class, Named(first.player_id, name)) for first, name in news.winners_of(tx, outcome)]
+        firsts = news.winners_of(tx, outcome)
+        winners = [(first.event_class, first.team, Named(first.player_id, name)) for first, name in firsts]
         victories.append(Victory(outcome.event, winners))
     return victories

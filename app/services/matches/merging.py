@@ -254,6 +254,7 @@ def merge_events(tx: Writing, event_id: int, request: Merge, answers: MergeAnswe
     """Move the duplicate's matches and places to the event, whose days then cover the results of both."""
     stays, goes = events.pair_to_merge(tx, tx.actor, event_id, request.duplicate_id)
     tournaments.refuse_two_draws(tx, stays.id, goes.id)
+    tournaments.keep_one_league(tx, stays.id, goes.id)
     sides = _sides_of_events(tx, stays, goes)
     _void_copies(tx, sides, (stays.name, goes.name), request.reason, answers)
     tournaments.align_for_merge(tx, stays.id, goes.id)
@@ -280,6 +281,7 @@ def merge_players(tx: Writing, player_id: int, request: Merge, answers: MergeAns
     """Make two players one. The ratings become those of one history all along."""
     stays, goes = players.require_mergeable(tx, player_id, request.duplicate_id)
     tournaments.refuse_two_seats(tx, stays.id, goes.id)
+    tournaments.refuse_two_squads(tx, stays.id, goes.id)
     sides = _sides_of_players(tx, stays, goes)
     with ledger.updating_statements(tx, "merge"):
         _void_copies(tx, sides, (stays.name, goes.name), request.reason, answers)

@@ -91,7 +91,7 @@ def prepare_demo(archive: Archive) -> dict[str, str]:
 
 
 def _fill(tx: Writing) -> None:
-    """Store the whole demo: players, matches, a regulation, series, users, submissions, drawn events and editions."""
+    """Store the whole demo: players, matches, a regulation, series, users, submissions, events and editions."""
     dice = random.Random(1996)
     field = _invent_players(dice)
     player_rows = [(player.name, player.club, number) for number, player in enumerate(field, start=100)]
@@ -111,6 +111,7 @@ def _fill(tx: Writing) -> None:
     _add_users(tx, club_id, member_id=member_ids[0], secretary_id=member_ids[1])
     _add_submissions(tx, club_id, member_id=member_ids[0], secretary_id=member_ids[1])
     _add_drawn_events(_acting_as(tx, Role.SECRETARY), dice, field, member_ids, visitor_ids=outsider_ids[6:8])
+    _add_team_league(_acting_as(tx, Role.SECRETARY), dice, field)
     for days_ago in (300, 200, 30):
         day = tx.today - timedelta(days_ago)
         publishing.publish(tx, publishing.NewEdition(title=f"Demo {day.month}/{day.year}", as_of=day))
@@ -243,6 +244,39 @@ def _add_drawn_events(
         _play_open_pairings(tx, dice, evening_id, tx.today, field)
     _draw(tx, dice, evening_id)
     _add_event_to_draw(tx, "Demo Lyncup", tx.today + timedelta(7), member_ids, drawing.Way(way="knockout", length=3))
+
+
+def _add_team_league(tx: Writing, dice: random.Random, field: list[_Player]) -> None:
+    """Add a league of the four clubs' teams, which meet home and away each week, and play four of its six rounds.
+
+    The last of those fixtures lacks a match.
+    """
+    first_day = tx.today - timedelta(24)
+    new = events.NewEvent(
+        name="Demo Lagserie", starts_on=first_day, ends_on=first_day + timedelta(weeks=5), club_id=tx.actor.club_id
+    )
+    event_id = events.add(tx, new).id
+    teams = [{"name": club, "players": [player.name for player in field if player.club == club][:5]} for club in _CLUBS]
+    tournaments.set_teams(tx, event_id, parse(tournaments.NewTeams, {"teams": teams}))
+    tournaments.draw_schedule(tx, event_id, tournaments.NewSchedule(), dice)
+    reports = []
+    for fixture in tournaments.require_league(tournaments.draw_of(tx, event_id)).fixtures[:8]:
+        home, away = (dice.sample(sorted(team.squad), fixture.size) for team in (fixture.home, fixture.away))
+        for one_id, other_id in zip(home, away, strict=True):
+            match = _play_match(dice, field[one_id - 1], field[other_id - 1], 13)
+            report = {
+                "played_on": first_day + timedelta(weeks=int(fixture.round or 1) - 1),
+                "winner": match.winner.name,
+                "loser": match.loser.name,
+                "length": match.length,
+                "winner_score": match.length,
+                "loser_score": match.loser_score,
+                "event_id": event_id,
+                "round": fixture.round,
+            }
+            reports.append(report)
+    batch = matches.MatchBatch.model_validate({"matches": reports[:-1]})
+    matches.record_batch(tx, batch, matches.BatchOptions(rematch_row=list(range(1, len(reports)))))
 
 
 def _add_event_to_draw(tx: Writing, name: str, day: date, entrant_ids: list[int], way: drawing.Way) -> int:

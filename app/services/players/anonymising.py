@@ -46,6 +46,7 @@ _TABLES_OF_DRAWS = (
     tables.entrants,
     tables.byes,
     tables.titles,
+    tables.teams,
 )
 """Those whose labels are copied into the stored places."""
 

@@ -14,7 +14,7 @@ Terms:
 Begin with `draws`, which everything else here reads. `hosting`, `withdrawals`, `byes` and `entering` change the
 declarations, and `results`, `outcomes` and `findings` show what follows from them. `pairings` keeps a class that is
 drawn here in line with all of that. `presets` has the ready-made ways to play, and `participants` finds who is in an
-event. Making the draw is left to `drawing`.
+event. `leagues` changes the teams and the schedule of a team league. Making any other draw is left to `drawing`.
 """
 
 from app.services.tournaments.byes import NewBye, add_bye, add_imported_byes, remove_bye, take_back_byes
@@ -57,6 +57,23 @@ from app.services.tournaments.hosting import (
     list_typed_entrants,
     set_title,
     title_holders,
+)
+from app.services.tournaments.league_rows import has_teams
+from app.services.tournaments.leagues import (
+    MOST_TEAMS,
+    NewSchedule,
+    NewTeams,
+    Teams,
+    add_stand_in,
+    as_new_teams,
+    draw_schedule,
+    keep_one_league,
+    refuse_two_squads,
+    require_league,
+    require_team,
+    set_teams,
+    take_back_schedule,
+    teams_of,
 )
 from app.services.tournaments.outcomes import (
     EventOutcome,

@@ -36,6 +36,7 @@ _TABLES = (
     tables.titles,
     tables.withdrawals,
     tables.pairings,
+    tables.leagues,
 )
 _ENTERED_STAGES_WITH_PLACES: Select[*tuple[Any, ...]] = (
     select(

@@ -17,10 +17,13 @@ from app.services.core.archive import Reading
 from app.services.events import Event
 from app.services.ledger import ORDER
 from app.services.tournaments.declarations import read_declarations
+from app.services.tournaments.league_rows import read_setups
 from app.tournament.bouts import Bout
 from app.tournament.classes import EventClass
 from app.tournament.declarations import Declarations, DeclaredStage
 from app.tournament.labels import caseless_key, class_key, round_number
+from app.tournament.league.reading import read_league_classes
+from app.tournament.league.standings import League
 from app.tournament.reading import read_classes
 from app.tournament.stage_forms.choosing import LIVES
 from app.tournament.stages import Stage
@@ -69,6 +72,11 @@ class Draw:
         """Return the event's class if it has exactly one, and otherwise None."""
         return self.classes[0] if len(self.classes) == 1 else None
 
+    @property
+    def league(self) -> League | None:
+        """Return the event's team league, or None if it has no teams."""
+        return self.classes[0].league if self.classes else None
+
     def class_named(self, name: str | None) -> EventClass | None:
         """Return the class with this name in any spelling, or None. No name finds only a class without one."""
         for event_class in self.classes:
@@ -111,6 +119,8 @@ class Draw:
             return known.name
         if name is not None or not self.classes:
             return name
+        if self.league:
+            return self.classes[0].name
         if self.only_class:
             return self.only_class.name
         names = excerpt(", ".join(event_class.name or "" for event_class in self.classes), 300)
@@ -166,6 +176,7 @@ def draws_of(
         event_ids = [event.id for event in batch]
         bouts_by_event = _read_bouts(tx, event_ids)
         declarations_by_event = read_declarations(tx, event_ids)
+        setups = read_setups(tx, declarations_by_event, names or {})
         for event in batch:
             bouts = bouts_by_event[event.id]
             declarations = declarations_by_event.get(event.id, Declarations())
@@ -177,7 +188,10 @@ def draws_of(
                 bouts = [bout for bout in bouts if bout.played_on <= as_of]
                 if not is_over:
                     declarations = _as_before_the_end(declarations)
-            classes = read_classes(bouts, declarations, is_over=is_over, order=norwegian_order)
+            if setup := setups.get(event.id):
+                classes = read_league_classes(setup, bouts, declarations, is_over=is_over, order=norwegian_order)
+            else:
+                classes = read_classes(bouts, declarations, is_over=is_over, order=norwegian_order)
             draws.append(Draw(event, classes, is_over))
     return draws
 

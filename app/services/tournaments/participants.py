@@ -10,11 +10,14 @@ from app.services.core.archive import Reading
 
 
 def players_by_event(tx: Reading, event_ids: Collection[int]) -> dict[int, set[int]]:
-    """Return the ids of each event's entrants and of all who have played in it, by the event's id."""
+    """Return the ids of each event's entrants, its squads and all who have played in it, by the event's id."""
     is_played_there = tables.matches.c.event_id.in_(event_ids) & ~tables.matches.c.voided
     entries = union(
         select(tables.entrants.c.event_id, tables.entrants.c.player_id).where(
             tables.entrants.c.event_id.in_(event_ids)
+        ),
+        select(tables.squad_members.c.event_id, tables.squad_members.c.player_id).where(
+            tables.squad_members.c.event_id.in_(event_ids)
         ),
         select(tables.matches.c.event_id, tables.matches.c.winner_id).where(is_played_there),
         select(tables.matches.c.event_id, tables.matches.c.loser_id).where(is_played_there),

@@ -225,12 +225,12 @@ def placings_of(
 
 
 def events_entered_by(tx: Reading, player_id: int) -> list[Event]:
-    """Return the events in which a player has a match or an entered place, newest first."""
+    """Return the events in which a player has a match, an entered place or a team, newest first."""
     return events.find_all(tx, tables.events.c.id.in_(event_ids_query(player_id)))
 
 
 def event_ids_query(player_id: int) -> CompoundSelect[int]:
-    """Return a query for the ids of the events in which a player has a match or an entered place."""
+    """Return a query for the ids of the events in which a player has a match, an entered place or a team."""
     # Adding 0 hides the players' indexes, so that the database looks the matches up by event.
     is_in_match = literal(player_id).in_([tables.matches.c.winner_id + 0, tables.matches.c.loser_id + 0])
     plays_in_event = exists().where(tables.matches.c.event_id == tables.events.c.id, is_in_match)
@@ -241,7 +241,8 @@ def event_ids_query(player_id: int) -> CompoundSelect[int]:
         .join(tables.entered_places)
         .where(tables.entered_places.c.player_id == player_id)
     )
-    return union(with_stored_places, without_stored_places, with_entered_place)
+    with_team = select(tables.squad_members.c.event_id).where(tables.squad_members.c.player_id == player_id)
+    return union(with_stored_places, without_stored_places, with_entered_place, with_team)
 
 
 def _events_possibly_won(tx: Reading, player_id: int) -> set[int]:

@@ -1,7 +1,7 @@
 """All against all, in one stage or in groups. The whole schedule is drawn at once."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import count
 
 from app.tournament.drawing.programme import StageRules
@@ -17,26 +17,30 @@ def deal_into_groups(seeds: Sequence[int], group_count: int) -> list[list[int]]:
     return groups
 
 
-def draw_schedule(rules: StageRules, players: Sequence[int], draw: int) -> list[Pairing]:
-    """Return a pairing for every two of the players, in as few rounds as can be. A lone player gets a bye.
+def meetings_in_a_ring(ids: Sequence[int]) -> Iterator[tuple[int, int, int, int]]:
+    """Yield the round, the position in the ring and the two ids for every two of them, in as few rounds as can be.
 
-    The players stand in a ring, and meet the one across. One stays put, and the others move a step for each round.
+    They stand in a ring, and meet the one across. One stays put, and the others move a step for each round.
     """
-    if len(players) == 1:
-        return [Pairing(stage=rules.label, draw=draw, round=1, first=Seat(players[0]))]
-    ring: list[int | None] = list(players)
+    ring: list[int | None] = list(ids)
     if len(ring) % 2:
         ring.append(None)
-    pairings = []
     for number in range(1, len(ring)):
-        for index in range(len(ring) // 2):
-            one, other = ring[index], ring[-1 - index]
+        for position in range(len(ring) // 2):
+            one, other = ring[position], ring[-1 - position]
             if one is not None and other is not None:
-                pairings.append(
-                    Pairing(stage=rules.label, draw=draw, round=number, first=Seat(one), second=Seat(other))
-                )
+                yield number, position, one, other
         ring.insert(1, ring.pop())
-    return pairings
+
+
+def draw_schedule(rules: StageRules, players: Sequence[int], draw: int) -> list[Pairing]:
+    """Return a pairing for every two of the players, in as few rounds as can be. A lone player gets a bye."""
+    if len(players) == 1:
+        return [Pairing(stage=rules.label, draw=draw, round=1, first=Seat(players[0]))]
+    return [
+        Pairing(stage=rules.label, draw=draw, round=number, first=Seat(one), second=Seat(other))
+        for number, _, one, other in meetings_in_a_ring(players)
+    ]
 
 
 def add_missing_pairings(

@@ -80,6 +80,10 @@ def show_event(tx: Reading, visit: Visit, event_id: PathId) -> Response:
     may_change = events.may_change(tx, visit.user, event_id)
     findings = tournaments.findings_of(tx, None, draw)
     player_rows = [row for event_class in report.classes for row in event_class.players]
+    if draw.league:
+        frame_height = other_sites.height_of_league(draw.league, top=3)
+    else:
+        frame_height = other_sites.height_of_event(tx, outcome, top=3)
     return visit.page(
         "event.html",
         draw=draw,
@@ -87,7 +91,7 @@ def show_event(tx: Reading, visit: Visit, event_id: PathId) -> Response:
         event=draw.event,
         event_id=event_id,
         report=report,
-        frame_height=other_sites.height_of_event(tx, outcome, top=3),
+        frame_height=frame_height,
         findings=[finding for finding in findings if finding.code not in _FINDINGS_SHOWN_BY_THE_STAGE],
         barred=tournaments.barred_entrants(tx, visit.user, draw),
         ranks={row.player_id: row.national_rank for row in player_rows if row.national_rank},

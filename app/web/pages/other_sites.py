@@ -19,11 +19,12 @@ from app.http.problems import describe_error
 from app.http.readers import in_helper
 from app.http.responses import FinishedAnswer
 from app.http.routes import PathId, site_url, with_query
-from app.language import LanguageCode, language
+from app.language import LanguageCode, Period, language
 from app.services import clubs, events, federation, players, seasons, tournaments
 from app.services.core.archive import Reading
 from app.services.core.fields import Id
 from app.services.lists import event_calendar, exports, news, profiles, rankings
+from app.tournament.league.standings import League
 from app.web.browser import requested_language
 from app.web.charts import rating_chart
 from app.web.route import page_router
@@ -78,8 +79,11 @@ def embed_series(tx: Reading, series_id: PathId, request: Request, query: Annota
 
 @router.get("/embed/events/{event_id}")
 def embed_event(tx: Reading, event_id: PathId, request: Request, query: Annotated[_TableQuery, Query()]) -> Response:
-    """Show the top places of an event for a frame."""
-    (outcome,) = tournaments.outcomes_of(tx, [events.get(tx, event_id)])
+    """Show the top places of an event for a frame, or a league's table."""
+    event = events.get(tx, event_id)
+    if tournaments.has_teams(tx, event.id):
+        return _league_page(tx, request, event, query.top)
+    (outcome,) = tournaments.outcomes_of(tx, [event])
     return _table_page(
         tx, request, _places_table(tx, outcome), "place,name,team,prize", query.top, f"/events/{event_id}"
     )
@@ -151,6 +155,29 @@ def height_of_event(tx: Reading, outcome: tournaments.EventOutcome, top: int) ->
     sections = {section_of(row) for row in rows}
     height = _FRAME_MARGINS + _ROW_HEIGHT * len(rows) + _SECTION_HEIGHT * len(sections)
     return max(height, _LEAST_FRAME_HEIGHT)
+
+
+def height_of_league(league: League, top: int) -> int:
+    """Return the height in pixels of a frame for a league, with room for its `top` fixtures and scorers to come."""
+    team_count = len(league.setup.teams)
+    fixture_count = top + team_count // 2
+    rows = team_count + 2 * fixture_count + top  # A fixture may have its round or its day above it.
+    return _FRAME_MARGINS + _ROW_HEIGHT * rows + 3 * _SECTION_HEIGHT
+
+
+def _league_page(tx: Reading, request: Request, event: events.Event, top: int) -> Response:
+    """Render a league's whole table for a frame, with its `top` latest fixtures and scorers, and the next fixtures."""
+    league = tournaments.require_league(tournaments.draw_of(tx, event.id, players.namesake_labels(tx)))
+    return _framed_page(
+        request,
+        "embed_league.html",
+        title=event.name,
+        subtitle=phrase("{day}", day=Period(event.starts_on, event.ends_on)),
+        path=f"/events/{event.id}",
+        league=league,
+        fixtures=league.current_fixtures(top),
+        top_scorers=league.top_scorers[:top],
+    )
 
 
 def _places_table(tx: Reading, outcome: tournaments.EventOutcome) -> Table:

@@ -40,6 +40,10 @@ def test_the_demo_has_an_evening_under_way_and_a_cup_to_copy_and_is_the_same_eac
     copy = api.user("secretary", cup["club_id"]).post(f"/events/{cup['id']}/copy")
     assert (copy["name"], copy["starts_on"]) == (cup["name"], str(TODAY))
 
+    (league,) = api.get("/events", q="Lagserie")["items"]
+    played = [len(each["match_ids"]) for each in api.everything(f"/events/{league['id']}/fixtures")]
+    assert (played, api.get(f"/events/{league['id']}/results")["findings"]) == ([3] * 7 + [2] + [0] * 4, [])
+
     with another("sqlite") as other:
         assert [pairings_in(other, event) for event in fill(other)] == [
             pairings_in(api, evening),

@@ -4,6 +4,7 @@ import { followResults } from "./big-screen.js";
 import { offerMatchesInChart } from "./chart.js";
 import { setUpEntryForm } from "./entry-form.js";
 import { followEvening } from "./evening.js";
+import { sendFixtureToOutbox } from "./fixture.js";
 import { setUpForms } from "./forms.js";
 import { keepTypingAcrossLanguages } from "./language.js";
 import { closeMenusWhenLeft } from "./menus.js";
@@ -34,6 +35,7 @@ function startOutbox() {
   setUpOfflinePage();
   findAll("form[data-outbox]", HTMLFormElement).forEach(setUpEntryForm);
   sendTapsToOutbox();
+  sendFixtureToOutbox();
   showOutbox();
   warnBeforeSigningOut();
   keepSending();

@@ -40,6 +40,14 @@ async function update() {
 }
 
 /**
+ * Call a function whenever the part marked `data-live` has been fetched anew, or has failed to come.
+ * @param {() => void} listener
+ */
+export function onPairingsUpdated(listener) {
+  addEventListener(UPDATED, listener);
+}
+
+/**
  * Return what a part says, and where its forms lead. Its forms' secrets differ each time, and are left out.
  * @param {Element} part
  */
