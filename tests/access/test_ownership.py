@@ -13,6 +13,8 @@ def test_a_secretary_changes_only_what_their_own_club_reported(federation, club_
     before = lasting(federation)
     for table, send in ((ROUTES, other.call), (FORMS, other.submit)):
         about_a_thing = [name for name in table if "_id}" in name and "sign-ins" not in name]  # Those are one's own.
+        # Any secretary may enter a fixture's matches, and giving them a round is a correction of each.
+        about_a_thing = [name for name in about_a_thing if not name.endswith(("/fixture", "/fixture/round"))]
         for name in (name for name in about_a_thing if "secretary" in table[name][0]):
             response = send(name)
             expected = (404, "You have no") if re.search("submissions|disputes", name) else (403, "(your|own) club")

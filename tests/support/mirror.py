@@ -6,7 +6,8 @@ from tests.support.client import Api
 
 COLLECTIONS = ("clubs", "players", "checkpoints", "events", "matches", "series", "editions", "regulations")
 OF_A_LEAGUE = ("team-table", "fixtures", "top-scorers")
-PARTS = {"events": ("results", "entrants", "pairings", *OF_A_LEAGUE), "series": ("table",), "editions": ("ranking",)}
+NO_TEAMS = {"teams": [], "matches_per_fixture": 3, "points_per_fixture": 2, "warnings": []}
+PARTS = {"events": ("results", "entrants", "pairings", "teams", *OF_A_LEAGUE), "series": ("table",), "editions": ("ranking",)}
 """What is copied from beneath each thing of a collection."""
 
 
@@ -59,6 +60,7 @@ class Mirror:
         }
         # These are named from the first draw on, or from when the event has teams.
         undrawn = {("events", key, part): [] for key in self.things["events"] for part in ("pairings", *OF_A_LEAGUE)}
+        undrawn |= {("events", key, "teams"): NO_TEAMS for key in self.things["events"]}
         copy, fresh = _flat(self.things) | undrawn | self.parts, _flat(things) | parts
         compared = ((key, copy.get(key), fresh.get(key)) for key in copy.keys() | fresh.keys())
         return [(key, ours, theirs) for key, ours, theirs in compared if ours != theirs]

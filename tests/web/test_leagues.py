@@ -17,8 +17,9 @@ def test_a_host_types_the_squads_and_a_fault_stands_by_its_team(lite):
     host = Visitor(lite).as_user(lite)
     typed = {"name-1": "Nord", "players-1": "Kari Nordmann", "name-3": "Sør", "players-3": "Bjørn Ås\nSolveig Tangen"}
     refused = host.edit("/events/1/teams", 422, **typed)
-    assert 'id="f-events-1-teams-players-3-note" role="alert"' in refused.text
+    assert first_choice_on(refused) == "player=Solveig Tangen=new"
     refused = host.edit("/events/1/teams", 422, **typed | {"players-3": "Kari Nordmann"})
+    assert 'id="f-events-1-teams-players-3-note" role="alert"' in refused.text
     assert "Kari Nordmann is in the squad of Nord" in text_of(refused)
 
     opened = fields_of(host.get("/events/1/teams"), "/events/1/teams")
@@ -60,6 +61,9 @@ def test_a_days_fixture_can_be_given_a_round(lite):
     league.match(5, 2)
     host = Visitor(lite).as_user(lite)
     assert "/events/1/fixture?home=1&amp;away=2&amp;day=2025-03-01" in host.get("/events/1").text
-    host.post("/events/1/fixture/round", home=1, away=2, day="2025-03-01", new_round=4, reason="It goes on")
+    sent = {"home": 1, "away": 2, "day": "2025-03-01", "new_round": 4, "reason": "It goes on"}
+    other = Visitor(lite).as_user(lite, lite.user("secretary").get("/me")["id"])
+    other.post("/events/1/fixture/round", 403, **sent)
+    host.post("/events/1/fixture/round", **sent)
     assert league.scores() == [("4", 1, 1)]
     assert "Choose two different teams." in text_of(host.http.get("/events/1/fixture?home=1&away=1&round=1"))

@@ -17,12 +17,13 @@ def deal_into_groups(seeds: Sequence[int], group_count: int) -> list[list[int]]:
     return groups
 
 
-def meetings_in_a_ring(ids: Sequence[int]) -> Iterator[tuple[int, int, int, int]]:
+def meetings_in_a_ring(ids: Sequence[int | None]) -> Iterator[tuple[int, int, int, int]]:
     """Yield the round, the position in the ring and the two ids for every two of them, in as few rounds as can be.
 
-    They stand in a ring, and meet the one across. One stays put, and the others move a step for each round.
+    They stand in a ring, and meet the one across. One stays put, and the others move a step for each round. Whoever
+    stands across from None sits the round out.
     """
-    ring: list[int | None] = list(ids)
+    ring = list(ids)
     if len(ring) % 2:
         ring.append(None)
     for number in range(1, len(ring)):

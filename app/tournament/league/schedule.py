@@ -31,8 +31,11 @@ def _whole_schedule(team_ids: Sequence[int], *, home_and_away: bool) -> list[Sch
 
     The return fixtures follow in the same order as the first ones.
     """
+    ring: list[int | None] = list(team_ids)
+    if len(ring) % 2:
+        ring.insert(0, None)  # With the gap staying put, a free round does not break a team's turns at home.
     first_half = []
-    for number, position, one, other in meetings_in_a_ring(team_ids):
+    for number, position, one, other in meetings_in_a_ring(ring):
         # A team moves one position for each round. The one that stays put, in position 0, goes by the round.
         if (position or number) % 2:
             first_half.append(ScheduledFixture(number, one, other))

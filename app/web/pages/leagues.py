@@ -236,7 +236,7 @@ def record_fixture(tx: Writing, form: Form, event_id: PathId) -> Done:
         "played_on": form.value("played_on", Day),
         "length": form.value("length", Length),
     }
-    numbers = [number for number in form.row_numbers("won", fixture.size) if form.text(f"won-{number}")]
+    numbers = [number for number in range(1, fixture.size + 1) if form.text(f"won-{number}")]
     if not numbers:
         raise InvalidError(fault("required", "Choose who won.", field="won-1"))
     batch = matches.MatchBatch.model_validate({"matches": [_read_match(form, each, shared) for each in numbers]})

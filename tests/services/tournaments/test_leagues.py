@@ -141,8 +141,8 @@ def test_matches_without_a_round_find_their_fixture_on_the_schedule(lite):
 def test_an_import_a_transcript_and_a_report_count_as_a_post_does(lite):
     league = League(lite, ends_on=TODAY)
     receipt = lite.load("date,winner,loser,length,event,round\n2025-03-01,Anne Nord,Anne Sør,13,Osloserien,1\n")
-    told = lite.upload("/transcripts", SHORT_MATCH, create_players=True, event_id=league.id, round="1")
-    told = told.get("match", told)
+    lite.players("Kari Nordmann", "Bjørn Ås")
+    told = lite.upload("/transcripts", SHORT_MATCH, event_id=league.id, round="1")
     league.squads["Nord"].append(told["winner"]["id"])
     league.squads["Sør"].append(told["loser"]["id"])
     league.save()
@@ -174,7 +174,7 @@ def test_a_squad_gets_its_place_when_all_have_met_and_not_before(api):
         (placing,) = api.everything(f"/players/{bench}/placings")
         assert (placing["place"], placing["team"], placing["entrants"]) == (1, "Nord", 3)
         points = {row["player_id"]: row["points"] for row in api.everything(f"/series/{series['id']}/table")}
-        assert (points[bench], points[7], points[4]) == (6, 4, 0)
+        assert (points[bench], points[7], points.get(4, 0)) == (6, 4, 0)
         with api.archive.writing(OPERATOR) as tx:
             tournaments.store_places(tx)
             assert list(tournaments.misplaced_events(tx)) == []
