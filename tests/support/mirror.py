@@ -7,7 +7,11 @@ from tests.support.client import Api
 COLLECTIONS = ("clubs", "players", "checkpoints", "events", "matches", "series", "editions", "regulations")
 OF_A_LEAGUE = ("team-table", "fixtures", "top-scorers")
 NO_TEAMS = {"teams": [], "matches_per_fixture": 3, "points_per_fixture": 2, "warnings": []}
-PARTS = {"events": ("results", "entrants", "pairings", "teams", *OF_A_LEAGUE), "series": ("table",), "editions": ("ranking",)}
+PARTS = {
+    "events": ("results", "entrants", "pairings", "teams", *OF_A_LEAGUE),
+    "series": ("table",),
+    "editions": ("ranking",),
+}
 """What is copied from beneath each thing of a collection."""
 
 

@@ -55,6 +55,13 @@ def test_a_fixture_is_saved_whole_or_not_at_all_and_can_be_finished_later(lite):
     assert "2–1 Won by Nord." in text_of(host.edit(FIRST_ROUND, **row(1, 7, 6, "home")))
 
 
+def test_a_league_is_not_offered_as_tonights_event_or_as_one_to_copy(lite):
+    League(lite).match(1, 4)
+    League(lite, ("Øst", "Vest"), ends_on=TODAY)
+    page = text_of(Visitor(lite).as_user(lite).get("/events"))
+    assert ("Start tonight's event" in page, "Run Osloserien" in page, "one like" in page) == (True, False, False)
+
+
 def test_a_days_fixture_can_be_given_a_round(lite):
     league = League(lite)
     league.match(1, 4)

@@ -96,6 +96,7 @@
   if each.kind == "class" { titled(each, 16pt, 7mm) }
   else if each.kind == "stage" { titled(each, 11.5pt, 4.5mm) }
   else if each.kind == "note" { block(above: 1.5mm, text(7.5pt, fill: faint, each.text)) }
+  else if each.kind == "squad" { block(above: 2.2mm, text(weight: "bold", each.text) + h(3mm) + each.remark) }
   else if each.kind == "side" { titled(each, 9.5pt, 3.5mm) }
   else { (places: places, rows: rows, cross: cross, bracket: bracket).at(each.kind)(each) }
 }

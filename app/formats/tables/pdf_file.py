@@ -13,8 +13,9 @@ from functools import cache
 from importlib.metadata import version
 from importlib.resources import files
 from io import BytesIO
-from itertools import accumulate, pairwise
+from itertools import accumulate, groupby, pairwise
 from math import ceil
+from operator import attrgetter
 from threading import Lock
 from typing import IO, Any
 
@@ -195,20 +196,28 @@ def _table_blocks(heading: Phrase, table: Table, language: Language) -> Iterator
 
 def _class_blocks(event_class: EventClass, language: Language) -> Iterator[_Block]:
     """Yield a class's heading, and then the blocks of each stage, with the main stage first."""
+    if event_class.league:
+        yield from _league_blocks(event_class, language)
+        return
     remarks = []
     if event_class.knows_entrants:
         remarks.append(language.say(phrase("{count:entrant|entrants}", count=event_class.entrants)))
     if title := event_class.title:
         remarks.append(f"{title.symbol} {title.title}")
-    if event_class.league:  # Its table is among the further ones.
-        yield {"kind": "class", "text": language.say(phrase("Squads")), "remark": " · ".join(remarks)}
-        yield from _place_blocks(event_class.placings)
-        for stage in event_class.stages[1:]:
-            yield from _stage_blocks(stage, stage.placings, language)
-        return
     yield {"kind": "class", "text": event_class.name or "", "remark": " · ".join(remarks)}
     for stage in sorted(event_class.stages, key=lambda stage: stage is not event_class.main):
         yield from _stage_blocks(stage, event_class.placings_in(stage), language)
+
+
+def _league_blocks(event_class: EventClass, language: Language) -> Iterator[_Block]:
+    """Yield a league's squads with their places and prizes, and any stage beside it. Its table is a further one."""
+    yield {"kind": "class", "text": language.say(phrase("Squads")), "remark": ""}
+    for (place, team), squad in groupby(event_class.placings, key=attrgetter("place", "team")):
+        names = [" – ".join(filter(None, [placing.name, placing.prize])) for placing in squad]
+        heading = f"{place}. {team or ''}" if place else team
+        yield {"kind": "squad", "text": heading, "remark": ", ".join(names)}
+    for stage in event_class.stages[1:]:
+        yield from _stage_blocks(stage, stage.placings, language)
 
 
 def _stage_blocks(stage: Stage, placings: list[Placing], language: Language) -> Iterator[_Block]:

@@ -27,13 +27,14 @@ def last_event_of(tx: Reading, actor: Actor, before: date) -> Event | None:
 
 
 def _last_event(tx: Reading, which: ColumnElement[bool], before: date) -> Event | None:
-    """Return the latest event before a day that meets a condition, and has entrants or matches."""
+    """Return the latest event before a day that meets a condition, has entrants or matches, and is no league."""
     was_held = exists().where(tables.entrants.c.event_id == tables.events.c.id) | exists().where(
         tables.matches.c.event_id == tables.events.c.id
     )
+    is_league = exists().where(tables.leagues.c.event_id == tables.events.c.id)
     query = (
         select(tables.events.c.id)
-        .where(which, tables.events.c.ends_on < before, was_held)
+        .where(which, tables.events.c.ends_on < before, was_held, ~is_league)
         .order_by(tables.events.c.ends_on.desc(), tables.events.c.id.desc())
     )
     event_id = tx.db.scalar(query.limit(1))

@@ -47,12 +47,13 @@ def show_events(tx: Reading, visit: Visit, form: Form) -> Response:
 
 
 def _values_for_tonight(tx: Reading, visit: Visit) -> dict[str, object]:
-    """Return the events of today that the user hosts, and their last one, which can be copied."""
+    """Return the events of today that the user hosts, and their last one, which can be copied. Neither is a league."""
     if not visit.may(Permission.RECORD_MATCHES):
         return {"tonight": [], "last_time": None}
     of_today = events.newest_first(tx, events.EventFilter(since=tx.today, until=tx.today))
+    hosted = [event for event in of_today if events.may_change(tx, visit.user, event.id)]
     return {
-        "tonight": [event for event in of_today if events.may_change(tx, visit.user, event.id)],
+        "tonight": [event for event in hosted if not tournaments.has_teams(tx, event.id)],
         "last_time": drawing.last_event_of(tx, visit.actor, tx.today),
     }
 
