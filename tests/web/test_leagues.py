@@ -74,3 +74,15 @@ def test_a_days_fixture_can_be_given_a_round(lite):
     host.post("/events/1/fixture/round", **sent)
     assert league.scores() == [("4", 1, 1)]
     assert "Choose two different teams." in text_of(host.http.get("/events/1/fixture?home=1&away=1&round=1"))
+
+
+def test_the_other_pages_of_an_event_work_for_a_league(lite):
+    league = League(lite)
+    rows = [f"2025-03-{day:02},{name} Nord,{name} Sør,13,Osloserien" for day in (1, 15) for name in ("Anne", "Bjørn")]
+    lite.load("\n".join(["date,winner,loser,length,event", *rows]))
+    host = Visitor(lite).as_user(lite)
+    for page in ("run", "run/setup", "entrants", "pairings", "screen"):
+        host.get(f"{league.path}/{page}")
+    assert "Winner Nord" in text_of(host.edit(f"{league.path}/places"))
+    host.get(f"{league.path}/stages")
+    assert (league.places(), league.findings()) == ({"Nord": {1}, "Sør": {2}}, [])
