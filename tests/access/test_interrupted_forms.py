@@ -46,7 +46,7 @@ def test_every_form_that_meets_a_busy_database_is_shown_again_with_what_was_type
         with federation.archive.writing(Actor(None, "", Role.ADMIN)):
             answers = {form: user.submit(form) for form in FORMS}
     # These have other fields, or nothing to act on.
-    lost, not_shown = [], ("/report", "{new_id}/edit", "points/back", "/reopen", "/login-name", "/take-back")
+    lost, not_shown = [], ("/report", "{new_id}/edit", "points/back", "/reopen", "/login-name", "/take-back", "/round")
     for form, answer in answers.items():
         assert answer.status_code == 503, form
         assert "The database is busy" in answer.text, form

@@ -114,12 +114,11 @@ def begin_an_evening(api, player):
 
 
 def begin_a_league(api):
-    """Add a league of two teams, with its schedule and one forfeited match."""
+    """Add a league of two teams, with its schedule."""
     event = api.post("/events", name="Lagserien", starts_on="2025-04-01", ends_on="2025-05-31", club_id=1)["id"]
     teams = [{"name": "Øst", "players": [1, "Eirik Haug"]}, {"name": "Vest", "players": [3, "Solveig Tangen"]}]
     api.expect(200, "PUT", f"/events/{event}/teams", json={"teams": teams})
     api.post(f"/events/{event}/schedule")
-    api.match("Eirik Haug", "Solveig Tangen", "2025-04-01", 13, event_id=event, outcome="walkover")
 
 
 def views(api):

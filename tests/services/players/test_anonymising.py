@@ -46,6 +46,7 @@ def write_it_everywhere(api):
     write_in_transcripts_and_imports(api)
     write_in_declarations(api, event)
     write_in_a_draw(api, hilde, kari)
+    write_in_a_league(api)
     write_in_series_and_editions(api)
     for player in (1, 2):
         api.patch(f"/players/{player}", country="NO", **WHY)
@@ -117,6 +118,15 @@ def write_in_a_draw(api, hilde, kari):
     pairing, _ = api.post(f"{event}/swaps", 200, players=swapped, **in_class)["items"]
     api.expect(200, "PUT", f"/pairings/{pairing['id']}/result", json={"winner": swapped[1], "length": 13})
     api.expect(200, "PATCH", f"{event}/entrants/1", json=in_class | {"withdrawn": True})
+
+
+def write_in_a_league(api):
+    event = f"/events/{api.post('/events', name='Lagserien', starts_on='2025-06-01')['id']}"
+    teams = [{"name": BOTH, "players": [1]}, {"name": "Vest", "players": [2]}]
+    api.expect(200, "PUT", f"{event}/teams", json={"teams": teams})
+    api.post(f"{event}/schedule")
+    api.expect(200, "DELETE", f"{event}/schedule", params=WHY)
+    api.post(f"{event}/schedule")
 
 
 def write_in_series_and_editions(api):
