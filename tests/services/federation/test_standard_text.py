@@ -24,6 +24,7 @@ TOLD_OF = {
     "the lists that have been published": "editions edition_rows",
     "Who entered an event": "entrants byes entered_places appearances titles withdrawals",
     "who is drawn to meet whom": "pairings",
+    "who is in a team's squad": "teams squad_members",
     "That you have signed up for an event": "sign_ups",
     "the points in a season": "hand_points frozen_scores",
     "A match that you report": "submissions disputes",
@@ -48,6 +49,7 @@ TOLD_OF = {
 ABOUT_NOBODY = {
     *("federation", "clubs", "merged_clubs", "merged_events", "regulations", "series", "series_events"),
     *("declared_stages", "entered_stages", "placed_events", "import_claims", "backup_failures"),
+    *("leagues", "scheduled_fixtures"),
 }
 
 
