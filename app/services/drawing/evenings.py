@@ -28,13 +28,14 @@ def last_event_of(tx: Reading, actor: Actor, before: date) -> Event | None:
 
 
 def _last_event(tx: Reading, which: ColumnElement[bool], before: date) -> Event | None:
-    """Return the latest event before a day that meets a condition, and has entrants or matches."""
+    """Return the latest event before a day that meets a condition, has entrants or matches, and is no league."""
     was_held = exists().where(tables.entrants.c.event_id == tables.events.c.id) | exists().where(
         tables.matches.c.event_id == tables.events.c.id
     )
+    is_league = exists().where(tables.leagues.c.event_id == tables.events.c.id)
     query = (
         select(tables.events.c.id)
-        .where(which, tables.events.c.ends_on < before, was_held)
+        .where(which, tables.events.c.ends_on < before, was_held, ~is_league)
         .order_by(tables.events.c.ends_on.desc(), tables.events.c.id.desc())
     )
     event_id = tx.db.scalar(query.limit(1))
@@ -51,7 +52,8 @@ class EventCopy(Input):
 def copy_event(tx: Writing, event_id: int, copy: EventCopy) -> Event:
     """Add an event that is like another but for its dates, and return it. Only its host may.
 
-    It gets the classes and stages too. The entrants are not copied, since one who has not come must not be drawn.
+    It gets the classes and stages too, and a league's teams without their schedule. The entrants are not copied, since
+    one who has not come must not be drawn.
     """
     draw = tournaments.draw_to_change(tx, tx.actor, event_id)
     old = draw.event
@@ -68,6 +70,8 @@ def copy_event(tx: Writing, event_id: int, copy: EventCopy) -> Event:
         for_members=old.for_members,
     )
     added = events.add(tx, like_the_old)
+    if draw.league:
+        tournaments.set_teams(tx, added.id, tournaments.as_new_teams(draw.league.setup))
     for event_class in draw.classes:
         stages = [stage._replace(finished=False)._asdict() for stage in event_class.declarations.declared]
         for stage in stages:

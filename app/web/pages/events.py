@@ -47,12 +47,13 @@ def show_events(tx: Reading, visit: Visit, form: Form) -> Response:
 
 
 def _values_for_tonight(tx: Reading, visit: Visit) -> dict[str, object]:
-    """Return the events of today that the user hosts, and their last one, which can be copied."""
+    """Return the events of today that the user hosts, and their last one, which can be copied. Neither is a league."""
     if not visit.may(Permission.RECORD_MATCHES):
         return {"tonight": [], "last_time": None}
     of_today = events.newest_first(tx, events.EventFilter(since=tx.today, until=tx.today))
+    hosted = [event for event in of_today if events.may_change(tx, visit.user, event.id)]
     return {
-        "tonight": [event for event in of_today if events.may_change(tx, visit.user, event.id)],
+        "tonight": [event for event in hosted if not tournaments.has_teams(tx, event.id)],
         "last_time": drawing.last_event_of(tx, visit.actor, tx.today),
     }
 
@@ -80,6 +81,10 @@ def show_event(tx: Reading, visit: Visit, event_id: PathId) -> Response:
     may_change = events.may_change(tx, visit.user, event_id)
     findings = tournaments.findings_of(tx, None, draw)
     player_rows = [row for event_class in report.classes for row in event_class.players]
+    if draw.league:
+        frame_height = other_sites.height_of_league(draw.league, top=3)
+    else:
+        frame_height = other_sites.height_of_event(tx, outcome, top=3)
     return visit.page(
         "event.html",
         draw=draw,
@@ -87,7 +92,7 @@ def show_event(tx: Reading, visit: Visit, event_id: PathId) -> Response:
         event=draw.event,
         event_id=event_id,
         report=report,
-        frame_height=other_sites.height_of_event(tx, outcome, top=3),
+        frame_height=frame_height,
         findings=[finding for finding in findings if finding.code not in _FINDINGS_SHOWN_BY_THE_STAGE],
         barred=tournaments.barred_entrants(tx, visit.user, draw),
         unpaid=drawing.unpaid_entrants(tx, visit.user, draw.event),
