@@ -65,6 +65,8 @@ class Federation:
         self.regulations, self.checkpoints, self.lists = {"": {}}, {}, []
         self.imports, self.last_player, self.sheets, self.places, self.seasons = [], 0, 0, {}, {}
         self.cup, self.entrants, self.withdrawn = None, {}, {}  # The last two are by the id of a drawn event.
+        self.years, self.member_lists = {}, []  # Each player's year by hand, and each list's id with its years.
+        self.cup_series, self.fields = None, {}  # The fields are the number of entrants in each class of the cup.
 
     def _name(self):
         return f"Player {chr(65 + self.last_player // 26)}{chr(97 + self.last_player % 26)}sen"
@@ -113,6 +115,8 @@ class Federation:
             self.every_statement_adds_up()
             self.the_movement_equals_the_oracles()
             self.entered_places_follow_their_players()
+            self.the_cups_table_equals_a_count_by_hand()
+            self.each_member_has_the_latest_year_that_still_holds()
             self.closed_seasons_stay_as_they_were()
             self.editions_stay_as_published()
             self.the_pairings_agree_with_the_matches_and_the_withdrawals()
@@ -342,6 +346,9 @@ class Federation:
         for match in self.matches.values():
             match |= {side: stays for side in ("winner", "loser") if match[side] == goes}
         self.places = {name: [stays if p == goes else p for p in order] for name, order in self.places.items()}
+        for years in (self.years, *(listed for _, listed in self.member_lists)):
+            if goes in years:
+                years[stays] = max(years.pop(goes), years.get(stays, 0))
         for players in (*self.entrants.values(), *self.withdrawn.values()):
             if goes in players:
                 players.remove(goes)
@@ -355,6 +362,7 @@ class Federation:
         if self.names[player].startswith("Player"):
             assert self.names[player] not in everything_stored(self.api)
         self.names[player] = f"Anonym {player}"
+        self._forget_the_years_of(player)
         self.steps_taken.add("anonymise")
 
     @step
@@ -371,11 +379,54 @@ class Federation:
         event, name = self.api.post("/events", name="Cup", starts_on=DAYS[0])["id"], f"Class {len(self.places)}"
         self.places[name] = dice.sample(sorted(self.names), 3)
         placings = [{"place": n, "player": player} for n, player in enumerate(self.places[name], start=1)]
-        self.api.expect(200, "PUT", f"/events/{event}/placings", json={"class": name, "placings": placings})
+        self.fields[name] = dice.choice([3, 4, 15, 16])
+        entered = {"class": name, "entrants": self.fields[name], "placings": placings}
+        self.api.expect(200, "PUT", f"/events/{event}/placings", json=entered)
         if self.cup:
             self.api.post(f"/events/{self.cup}/merge", 200, duplicate_id=event, reason="One event")
         self.cup = self.cup or event
         self.steps_taken.add("places")
+
+    @step
+    def give_points_for_the_cup_by_the_size_of_its_fields(self, dice):
+        self.enter_places_in_a_new_event_and_merge_it_into_the_first(dice)
+        rule = {"by_entrants": {"4": {"1": 5, "2": 3}, "16": {"1": 10, "2": 6, "3": 4}}, "qualify": 2}
+        made = self.api.post("/series", name="Cup", since=DAYS[0], until=DAYS[-1], event_ids=[self.cup], rule=rule)
+        self.cup_series = made["id"]
+
+    def _named_players(self):
+        return sorted(player for player, name in self.names.items() if name.startswith("Player"))
+
+    def _forget_the_years_of(self, player):
+        for years in (self.years, *(listed for _, listed in self.member_lists)):
+            years.pop(player, None)
+
+    @step
+    def set_a_members_year_by_hand(self, dice):
+        """It replaces what the lists have said, also where it is earlier."""
+        self.add_player()
+        player, year = dice.choice(self._named_players()), dice.choice([2024, 2026, 2028])
+        self.api.patch(f"/players/{player}", member_through=year)
+        if year != self._years().get(player):
+            self._forget_the_years_of(player)
+            self.years[player] = year
+
+    @step
+    def renew_members_from_a_list_and_maybe_undo_a_list(self, dice):
+        self.add_player()
+        years = {player: dice.choice([2025, 2027, 2029]) for player in self._named_players()[:: dice.randint(1, 2)]}
+        rows = "".join(f"{self.names[player]},{year}\n" for player, year in years.items())
+        self.member_lists.append((self.api.load(f"name,member through\n{rows}")["id"], years))
+        if dice.random() < 0.5:
+            import_id, _ = self.member_lists.pop(dice.randrange(len(self.member_lists)))
+            self.api.delete(f"/imports/{import_id}")
+            self.steps_taken.add("undo a member list")
+
+    def _years(self):
+        latest = dict(self.years)
+        for _, years in self.member_lists:
+            latest |= {player: max(year, latest.get(player, 0)) for player, year in years.items()}
+        return latest
 
     @step
     def make_a_drawn_event(self, dice):
@@ -627,6 +678,23 @@ class Federation:
             name: {player: order.index(player) + 1 for player in order} for name, order in self.places.items()
         }
 
+    def the_cups_table_equals_a_count_by_hand(self):
+        """Of a player's places in the cup's classes, the one that gives most counts."""
+        if not self.cup_series:
+            return
+        scales, points = {3: [0, 0, 0], 4: [5, 3, 0], 15: [5, 3, 0], 16: [10, 6, 4]}, Counter()
+        for name, order in self.places.items():
+            for player, earned in zip(order, scales[self.fields[name]], strict=True):
+                points[player] = max(points[player], earned)
+        rows = self.api.everything(f"/series/{self.cup_series}/table")
+        assert {row["player_id"]: (row["points"], row["events"], row["qualifies"]) for row in rows} == {
+            player: (own, 1, sum(other > own for other in points.values()) < 2) for player, own in points.items() if own
+        }
+
+    def each_member_has_the_latest_year_that_still_holds(self):
+        stored = {player["id"]: player["member_through"] for player in self.api.everything("/players")}
+        assert {player: year for player, year in stored.items() if year} == self._years()
+
     def closed_seasons_stay_as_they_were(self):
         for series_id, wins in self.seasons.items():
             assert {
@@ -679,6 +747,7 @@ def test_any_sequence_of_changes_equals_a_full_replay(kind, lent, monkeypatch):
         "adopt",
         "batch",
         "regulation",
+        "undo a member list",
         *("draw", "tap", "imported result", "wrong tap", "withdraw", "swap", "take back"),
     }, "Add seeds until every step has done its work."
 
