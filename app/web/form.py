@@ -186,6 +186,12 @@ class Form:
             return None
         return [int(digits) for digits in re.findall(r"^\d{1,9}$", text)]
 
+    @property
+    def opened_with(self) -> dict[str, Any]:
+        """Return the values that an edit form was shown with, by field. It is empty if the form does not say."""
+        values = read_json(self.text("was"))
+        return values if isinstance(values, dict) else {}
+
     def rebase(self, present: Mapping[str, object], version: int) -> bool:
         """Lay what the user changed in an edit form over the `present` values, and return whether that changes any.
 
@@ -193,9 +199,9 @@ class Form:
         at, this raises. The form then shows both the user's changes and those made meanwhile.
         """
         opened_at = self.versions
-        opened_with = read_json(self.text("was"))
+        opened_with = self.opened_with
         is_changed = True
-        if opened_with and isinstance(opened_with, dict):
+        if opened_with:
             is_changed = self._merge_with_present(opened_with, present, version)
         if is_changed:
             require_version(version, opened_at, _CHANGED_MEANWHILE)

@@ -2,7 +2,6 @@
 
 import re
 from datetime import date
-from itertools import zip_longest
 from typing import Any
 
 from fastapi import Response
@@ -84,7 +83,8 @@ def correct_series(visit: Visit, form: Form, series_id: PathId) -> Response:
         """Store the changes, and lead to the series."""
         series = seasons.get_for_editing(tx, tx.actor, series_id)
         _read_series(form)  # This writes a ready rule into the form's fields, since choosing one is a change too.
-        is_changed = form.rebase(_form_values(tx, series), series.version)
+        field_rows = _field_row_values(series.rule, _sizes_by_row(form, series.rule))
+        is_changed = form.rebase(_form_values(tx, series) | field_rows, series.version)
         if is_changed:
             seasons.correct(tx, series_id, parse(seasons.SeriesCorrection, _read_series(form)))
         return saved(f"/series/{series_id}", is_changed=is_changed)
@@ -168,10 +168,38 @@ def _rule_values(rule: SeriesRule) -> dict[str, object]:
     for name in _RULE_SCALES:
         values[f"rule.{name}"] = places_text(getattr(rule, name))
     values["rule.master_points"] = rule.master_points
-    for row, entrants in zip_longest(_FIELD_ROWS, sorted(rule.by_entrants)):
+    return values | _field_row_values(rule, dict(enumerate(sorted(rule.by_entrants), start=1)))
+
+
+def _field_row_values(rule: SeriesRule, sizes_by_row: dict[int, int]) -> dict[str, object]:
+    """Return the values of the rows for points by the size of the field, with the rule's sizes in the given rows."""
+    values: dict[str, object] = {}
+    for row in _FIELD_ROWS:
+        entrants = sizes_by_row.get(row)
         values[f"entrants-{row}"] = entrants
-        values[f"scale-{row}"] = places_text(rule.by_entrants.get(entrants, {}))
+        values[f"scale-{row}"] = places_text(rule.by_entrants[entrants]) if entrants else ""
     return values
+
+
+def _sizes_by_row(form: Form, rule: SeriesRule) -> dict[int, int]:
+    """Return the stored rule's sizes of field, each by the row that it has in an edit form that was sent.
+
+    Someone else may have added or removed a size meanwhile, and what was typed for one size must not land on another.
+    A size that the form lacks gets a blank row, as long as there is one.
+    """
+    unplaced = {str(entrants): entrants for entrants in sorted(rule.by_entrants)}
+    sizes_by_row = {}
+    rows_in_use = set()
+    for fields in (form.opened_with, dict(form.pairs())):
+        for row in _FIELD_ROWS:
+            size = str(fields.get(f"entrants-{row}", "")).strip()
+            if size or fields.get(f"scale-{row}"):
+                rows_in_use.add(row)
+            if size in unplaced and row not in sizes_by_row:
+                sizes_by_row[row] = unplaced.pop(size)
+    other_rows = [row for row in _FIELD_ROWS if row not in sizes_by_row]
+    other_rows.sort(key=lambda row: row in rows_in_use)
+    return sizes_by_row | dict(zip(other_rows, unplaced.values(), strict=False))
 
 
 def _read_series(form: Form) -> dict[str, Any]:

@@ -368,6 +368,38 @@ def test_the_form_keeps_changes_and_copies_the_rows_and_the_log_tells_of_them(li
 
 
 @pytest.mark.parametrize(
+    ("meanwhile", "typed", "expected"),
+    [
+        ({2: 1, 4: 5, 16: 10}, {"scale-2": "1: 12"}, {2: 1, 4: 5, 16: 12}),
+        ({16: 10, 32: 20}, {"scale-2": "1: 12"}, {16: 12, 32: 20}),
+        ({4: 5, 16: 10, 32: 20}, {"entrants-3": "8", "scale-3": "1: 7"}, {4: 5, 8: 7, 16: 10, 32: 20}),
+        ({2: 1, 4: 5, 16: 10}, {"entrants-1": "", "scale-1": ""}, {2: 1, 16: 10}),
+        ({4: 6, 8: 7, 16: 10}, {"entrants-3": "8", "scale-3": "1: 9"}, {4: 6, 8: 9, 16: 10}),
+    ],
+)
+def test_what_is_typed_for_one_size_stays_with_it_when_another_changes_the_rows(lite, meanwhile, typed, expected):
+    def rule_of(winners_points):
+        return {"by_entrants": {str(size): {"1": points} for size, points in winners_points.items()}}
+
+    add_series(lite, rule_of({4: 5, 16: 10}))
+    admin, page = Visitor(lite).as_user(lite), "/series/1/edit"
+    opened = fields_of(admin.get(page), page)
+    lite.expect(200, "PATCH", "/series/1", json={"rule": rule_of(meanwhile)})
+    shown_again = admin.post(page, 412, **opened | typed)
+    admin.post(page, **fields_of(shown_again, page))
+    assert lite.get("/series/1")["rule"]["by_entrants"] == rule_of(expected)["by_entrants"]
+
+
+def test_a_players_scores_show_a_place_that_gave_no_points(cup):
+    add_event(cup, "2025-03-01", "ABC", entrants=15)
+    add_event(cup, "2025-04-01", "CAB", entrants=16)
+    add_series(cup)
+    add_series(cup, {"attendance": 1})
+    assert "Place 3: 0 0" in text_of(Visitor(cup).get("/series/1/players/3"))
+    assert "Place" not in text_of(Visitor(cup).get("/series/2/players/3"))
+
+
+@pytest.mark.parametrize(
     ("typed", "told"),
     [
         ({"entrants-3": "4", "scale-3": "1: 1"}, "Another row has this number of entrants."),
