@@ -28,6 +28,7 @@ from app.tournament.stages import Stage
 from app.web import picker
 from app.web.form import Form
 from app.web.links import redirect
+from app.web.match_form import own_club_name
 from app.web.pages.events import show_event
 from app.web.route import page_router
 from app.web.sheet_preview import SheetPage
@@ -317,6 +318,7 @@ def show_places(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Resp
         event_id=event_id,
         class_name=class_name,
         stage=entered.stage,
+        club=own_club_name(tx, visit.actor),
         values=values,
         version=_version_of_places(values),
         row_count=len(values) // len(_PLACE_COLUMNS),

@@ -89,3 +89,21 @@ def test_the_list_of_entrants_asks_once(lite):
     question = secretary.edit(path, 409, names="Nora Ny\nPer Fersk\nGamle Ola", create_players="true")
     secretary.post(path, **fields_of(question, path), choice=first_choice_on(question))
     assert clubs_of(lite) == JOINED
+
+
+def test_a_newcomer_among_the_places_can_join_the_secretarys_club(lite):
+    set_up_club(lite)
+    browser, page = Visitor(lite).as_user(lite, 2), "/events/1/places"
+    typed = {"place-1": "1", "player-1": "Nora Ny"}
+    assert "New member of Oslo" in text_of(browser.edit(page, 422, **typed))
+    browser.edit(page, **typed | {"player-1_new": "member"})
+    assert clubs_of(lite) == {"Gamle Ola": None, "Nora Ny": "Oslo"}
+
+
+def test_an_empty_table_of_a_club_says_that_its_evenings_count_only_members(lite):
+    set_up_club(lite)
+    lite.load(RESULTS)
+    lite.post("/series", name="All", since="2025-01-01", until="2025-12-31", rule={"win": 1})
+    told = "Nobody has points yet. A match outside any event gives points only to those who were the club's members"
+    assert told in text_of(Visitor(lite).get("/series/1"))
+    assert told not in text_of(Visitor(lite).get("/series/2"))
