@@ -48,8 +48,7 @@ def ranking(
     top: Annotated[int | None, typer.Option(min=1, help="Only the first rows.")] = None,
 ) -> None:
     """Print or save the ranking list."""
-    from app.formats.tables.table import narrow_table
-    from app.services.lists import exports, rankings
+    from app.services.lists import rankings
 
     chosen: Any = file_format or _format_by_ending(path)
     is_binary = chosen in ("xlsx", "pdf")
@@ -58,7 +57,10 @@ def ranking(
     day = as_of.date() if as_of else None
     with open_for_reading() as tx:
         listed = rankings.ranking(tx, as_of=day, official=official)
-    if chosen in exports.MEDIA_TYPES:
+    if chosen not in ("table", "json"):
+        from app.formats.tables.table import narrow_table
+        from app.services.lists import exports
+
         table = narrow_table(exports.ranking_table(listed), columns, top)
         _save(exports.render(table, chosen, lang), path)
         return

@@ -8,14 +8,11 @@ from functools import cache, lru_cache
 from itertools import chain, islice
 from typing import Any, TypeVar, cast
 
-import psycopg
 from sqlalchemy import Boolean, Column, CompoundSelect, Connection, Date, Double, Select, Table, exc
 
 ItemT = TypeVar("ItemT")
 
 BATCH = 5000
-BAD_ROW_ERRORS = (exc.IntegrityError, exc.DataError, exc.ProgrammingError, psycopg.IntegrityError, psycopg.DataError)
-"""What an insert raises for rows that do not fit."""
 _MIN_ROWS_TO_COPY = 40
 """From this many rows, PostgreSQL's COPY is quicker than one INSERT."""
 
@@ -46,6 +43,12 @@ def driver_connection(connection: Connection) -> Any:
 
 def is_sqlite(connection: Connection) -> bool:
     return connection.dialect.name == "sqlite"
+
+
+def bad_row_errors(connection: Connection) -> tuple[type[Exception], ...]:
+    """Return what an insert raises on this database for rows that do not fit."""
+    driver = connection.dialect.loaded_dbapi
+    return exc.IntegrityError, exc.DataError, exc.ProgrammingError, driver.IntegrityError, driver.DataError
 
 
 def plain_rows(

@@ -18,20 +18,21 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from functools import partial
 from pathlib import Path
 from threading import Event, Lock, Thread
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-import psycopg
 from filelock import lock_descriptor, unlock_descriptor
 from sqlalchemy import URL, Connection, Engine, Executable, QueuePool, create_engine, event, exc, make_url
 
 from app import disk
 from app.faults import Fault, InvalidError, UnavailableError, fault
 
+if TYPE_CHECKING:  # It is slow to import, and SQLite does without it.
+    import psycopg
+
 log = logging.getLogger("nbf.database")
 
 _WRITE_LOCK = 0x4E4246  # "NBF"
 _SIGN_IN_LOCK = _WRITE_LOCK + 1
-_DRIVER_ERRORS = (exc.DBAPIError, exc.TimeoutError, sqlite3.Error, psycopg.Error)
 _READ_ONLY_STATE = "25006"
 
 _Outage = Literal["busy", "full", "away", "rights"]
@@ -88,6 +89,7 @@ class Database:
         # Writers wait for each other anyway. In a pool of their own they never starve the readers.
         self.writers = self._create_engine(1)
         self._session_writers = self.writers if self.file else self._create_engine(1)
+        self._driver_errors = (exc.DBAPIError, exc.TimeoutError, self.writers.dialect.loaded_dbapi.Error)
 
     def reading(self) -> AbstractContextManager[Connection]:
         """Open a transaction for reading, which sees one snapshot throughout."""
@@ -104,7 +106,7 @@ class Database:
 
         One statement is a snapshot by itself, and can do without BEGIN and COMMIT.
         """
-        with suppress(*_DRIVER_ERRORS), self.checkers.connect() as connection:
+        with suppress(*self._driver_errors), self.checkers.connect() as connection:
             return connection.execute(query, values).all()
         with self.checking() as connection:  # This way reconnects, or says what is wrong.
             return connection.execute(query, values).all()
@@ -195,7 +197,7 @@ class Database:
                     raise
                 time.sleep(0.05)
 
-    def _set_up_postgres(self, connection: psycopg.Connection[Any], _: object) -> None:
+    def _set_up_postgres(self, connection: "psycopg.Connection[Any]", _: object) -> None:
         """Give a new PostgreSQL connection our settings for planning, for formats, and for how long locks wait."""
         connection.autocommit = True  # We send BEGIN ourselves.
         # Compiling costs more than it saves on index look-ups, and the data is in memory or on a fast disk.
@@ -229,7 +231,7 @@ class Database:
                     on_wait(time.perf_counter() - started)
                 yield connection
                 connection.commit()
-        except _DRIVER_ERRORS as error:
+        except self._driver_errors as error:
             driver_error = getattr(error, "orig", None) or error
             outage = _outage_behind(driver_error)
             if outage is None:
@@ -269,7 +271,7 @@ class Database:
 
     def _try_to_flush(self) -> bool:
         """Try once to empty SQLite's log, and return whether it is done or there is nothing to do."""
-        with self._flushing, suppress(*_DRIVER_ERRORS, OSError):
+        with self._flushing, suppress(*self._driver_errors, OSError):
             if self._closed.is_set() or not self.file:
                 return True
             with self.writers.connect() as connection, self.file.turn(0):
@@ -372,13 +374,16 @@ def _borrow_connection(engine: Engine) -> Iterator[Connection]:
     with engine.connect() as connection:
         try:
             yield connection
-        except psycopg.OperationalError:
-            connection.invalidate()
+        except engine.dialect.loaded_dbapi.OperationalError:
+            if engine.dialect.name == "postgresql":
+                connection.invalidate()
             raise
 
 
 def _outage_behind(error: BaseException) -> _Outage | None:
     """Return why the database cannot serve now, or None where the error is a bug of ours."""
+    import psycopg
+
     if isinstance(error, exc.TimeoutError):
         return "busy"
     if isinstance(error, sqlite3.Error):

@@ -12,10 +12,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
 from sqlalchemy import JSON, Connection, DateTime, MetaData, Table, event, inspect, text
 
 from app.db import tables
@@ -58,6 +54,9 @@ def migrate(database: Database, back_up: Callable[[Connection], object], scripts
 
 def upgrade(connection: Connection, revision: str = "head", scripts: Path = MIGRATIONS) -> None:
     """Run the migrations up to `revision` in the caller's transaction, which must be inside `changing_schema`."""
+    from alembic import command  # It is slow to import, and most starts have nothing to migrate.
+    from alembic.config import Config
+
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(scripts).replace("%", "%%"))
     command.upgrade(config, revision)
@@ -65,13 +64,17 @@ def upgrade(connection: Connection, revision: str = "head", scripts: Path = MIGR
 
 def revision_of(connection: Connection) -> str | None:
     """Return the revision of the database's schema, or None if it has not been set up."""
-    return MigrationContext.configure(connection).get_current_revision()
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    revision: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
+    return revision
 
 
 @cache
 def known_revisions(scripts: Path = MIGRATIONS) -> list[str]:
-    """Return the revisions of all migrations, newest first."""
-    return [script.revision for script in ScriptDirectory(scripts).walk_revisions()]
+    """Return the revisions of all migrations, newest first. A migration's file name begins with its revision."""
+    revisions = (path.stem.partition("_")[0] for path in (scripts / "versions").glob("[0-9a-z]*.py"))
+    return sorted(revisions, reverse=True)
 
 
 def is_current(connection: Connection, scripts: Path = MIGRATIONS) -> bool:

@@ -5,8 +5,6 @@ A *guard* is the apostrophe before a cell that begins like a formula. Our import
 
 import re
 
-from ftfy import guess_bytes
-
 _CELL_START = r"(?:^|(?<=[;,\t\r\n])(?!'*-\Z))"
 _FORMULA_AHEAD = r"""(?=[ '"]*[=+\-@＝＋－＠])"""
 _NEEDS_GUARD = re.compile(_CELL_START + _FORMULA_AHEAD)
@@ -18,6 +16,8 @@ def decode(content: bytes) -> str:
 
     Raises UnicodeDecodeError for UTF-16 that is cut off or damaged.
     """
+    from ftfy import guess_bytes  # It is slow to import, and writing a file does without it.
+
     text, _ = guess_bytes(content)
     return text.removeprefix("\ufeff")
 

@@ -7,6 +7,7 @@ import sys
 from contextlib import closing
 
 import pytest
+from alembic.script import ScriptDirectory
 from sqlalchemy import exc, inspect, text
 
 from app.db import schema, tables
@@ -29,6 +30,10 @@ def unpack_first_release(folder):
     file = folder / "old.db"
     file.write_bytes(gzip.decompress((RELEASE / "sqlite.db.gz").read_bytes()))
     return file
+
+
+def test_the_file_names_give_the_revisions_in_alembics_order():
+    assert schema.known_revisions() == [each.revision for each in ScriptDirectory(schema.MIGRATIONS).walk_revisions()]
 
 
 def test_a_migrated_database_is_refused_by_the_older_release(lite, tmp_path):

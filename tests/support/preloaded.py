@@ -8,6 +8,10 @@ from app.web.templating import environment
 from tests.support.passwords import use_a_quick_hash
 
 for _module in (
+    "alembic.command",
+    "email_validator",
+    "ftfy",
+    "psycopg",
     "app.cli",
     "app.main",
     "h11",

@@ -7,7 +7,6 @@ from datetime import date, datetime, time
 from functools import cache, partial
 from typing import Annotated, Any, Literal, TypeVar, cast, get_args
 
-from email_validator import EmailNotValidError, validate_email
 from pydantic import (
     AfterValidator,
     AliasGenerator,
@@ -112,6 +111,8 @@ def _text_validator(longest: int) -> Any:
 
 def _check_address(text: str) -> str:
     """Return an address as a mail server takes it, or raise `BadValueError`. Nothing is looked up."""
+    from email_validator import EmailNotValidError, validate_email  # It is slow to import, and seldom needed.
+
     try:
         checked = validate_email(
             text.strip(), check_deliverability=False, allow_smtputf8=False, allow_display_name=True

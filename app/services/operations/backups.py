@@ -38,6 +38,8 @@ from app.services.inbox import waiting
 from app.services.operations import fetching, verification
 from app.services.operations.database_in_use import require_empty
 
+_SIGNS_OF_DAMAGE: tuple[type[Exception], ...] = (LookupError, TypeError, ValueError, AttributeError, OverflowError)
+
 
 @dataclass(frozen=True, slots=True)
 class StoredBackup:
@@ -171,9 +173,10 @@ def restore(tx: Writing, file: IO[bytes]) -> verification.Verification:
     with changing_schema(tx.db):
         require_empty(tx)
         _build_schema(tx.db, header["schema"])
+        damage = _SIGNS_OF_DAMAGE + bulk.bad_row_errors(tx.db)
         try:
             load_all(tx.db, lines, header.get("last_ids", {}))
-        except (LookupError, TypeError, ValueError, AttributeError, OverflowError, *bulk.BAD_ROW_ERRORS):
+        except damage:
             raise backup_file.damaged_error() from None
         schema.upgrade(tx.db)
         first_regulation.add_if_missing(tx.db, tx.settings)
