@@ -264,9 +264,11 @@ def _describe_slot(slot: BracketCell) -> dict[str, Any]:
 _INSTALLED_TYPST = version("typst")
 _REMEMBERED_RUNS = 11
 """typst keeps the work of its last runs, at tens of MB for a full page. Only so many empty runs make it let go."""
+_LONGEST_REMEMBERED = 3000
+"""A run with no more characters of data is left in memory. It takes little room, and the empty runs would be slow."""
 _ONE_LETTER_DOCUMENT = b"#set document(date: datetime(year: 2000, month: 1, day: 1))\n#sys.inputs.letter"
 _typesetting = Lock()  # One at a time bounds the memory.
-_fonts = cache(typst.Fonts)
+_fonts = cache(typst.Fonts)  # Or each run would search the machine for fonts anew.
 
 
 def check_typst(installed: str) -> None:
@@ -291,9 +293,11 @@ def _typeset(template_name: str, data: dict[str, Any], language: Language) -> by
         respelt: list[str] = []
         data = _make_printable(data, respelt)
         data |= {"lang": language.code, "respelt": _respelling_note(respelt, language)}
-        document = typst.compile(template, sys_inputs={"data": json.dumps(data)}, pdf_tags=False)
-        for _ in range(_REMEMBERED_RUNS):
-            typst.compile(b"", ignore_system_fonts=True, pdf_tags=False)
+        text = json.dumps(data)
+        document = typst.compile(template, font_paths=_fonts(), sys_inputs={"data": text}, pdf_tags=False)
+        if len(text) > _LONGEST_REMEMBERED:
+            for _ in range(_REMEMBERED_RUNS):
+                typst.compile(b"", font_paths=_fonts(), pdf_tags=False)
     return document
 
 
