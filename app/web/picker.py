@@ -5,9 +5,9 @@ get no suggestions. `winner_new` says to add the player, as a `member` or a `gue
 """
 
 from app.faults import Fault, InvalidError, about_field
-from app.services import players
+from app.services import events, players
 from app.services.core.archive import Reading, Writing
-from app.services.core.fields import Name
+from app.services.core.fields import Id, Name
 from app.services.players import KnownPlayer, Reference, Roster, entered_reference, find_two
 from app.web.form import Form
 
@@ -81,3 +81,12 @@ def _ids_of_stored_players(tx: Reading, form: Form, references: dict[str, Refere
         if not isinstance(found, Fault):
             ids[field] = found.id
     return ids
+
+
+def offered_events(tx: Reading, form: Form, stored_id: int | None = None) -> list[events.Event]:
+    """Return the events for a form's field `event_id`. The one that it has sent, and the stored one, are among them."""
+    try:
+        sent_id = form.value("event_id", Id)
+    except InvalidError:
+        sent_id = None
+    return events.to_choose_among(tx, [sent_id, stored_id])

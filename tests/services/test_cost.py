@@ -16,6 +16,7 @@ from benchmarks import large_plans
 from tests.support.client import in_process
 from tests.support.clock import TODAY
 from tests.support.evenings import SEEDED, Night
+from tests.support.site import Visitor
 
 LAST_DAY, A_DAY = date(2025, 6, 30), 10
 _TOUCHED = (
@@ -152,6 +153,58 @@ def test_a_season_takes_no_query_for_each_event(api):
         with counting(api) as counts:
             assert api.get("/series/1/table")["items"][0]["points"] == 2 * weeks.stop
             assert len(api.get("/players/1/placings")["items"]) == weeks.stop
+        statements.append(counts["statements"])
+    assert statements[0] == statements[1]
+
+
+def weekly_cups(weeks):
+    """Each has a fault: B plays on after losing. The newest was two weeks ago."""
+    rows = (
+        f"{TODAY - timedelta(weeks=week)},{pair},7,Cup {week},{round_name}\n"
+        for week in range(weeks.stop - 1, weeks.start - 1, -1)
+        for pair, round_name in (("A,B", "Semifinale"), ("C,D", "Semifinale"), ("B,C", "Finale"))
+    )
+    return "date,winner,loser,length,event,round\n" + "".join(rows)
+
+
+def test_pages_that_show_the_newest_events_cost_the_same_with_twice_the_years(lite):
+    lite.load("name,club\nA,Oslo\nB,Oslo\nC,Oslo\nD,Oslo\n")
+    visitor, costs = Visitor(lite).as_user(lite), {}
+    for weeks in (range(2, 320), range(320, 640)):
+        lite.load(weekly_cups(weeks), accept="long_ago", on_overlap="add")
+        for path in ("/clubs/1", "/events", "/api/v1/events", "/enter", "/series/new", "/feed.atom", "/calendar.ics"):
+            with counting(lite) as counts:
+                visitor.get(path)
+            costs.setdefault(path, []).append(counts["effort"])
+    for path, (small, large) in costs.items():
+        assert 0 < large <= small * 1.2, path
+
+
+def test_todays_match_does_not_make_the_inbox_read_older_events_again(api):
+    def read_inbox():
+        with counting(api) as counts:
+            events = [item["event"]["name"] for item in api.get("/inbox")["items"] if item["kind"] == "event"]
+        return events, counts["effort"]
+
+    api.load(weekly_cups(range(2, 42)) + f"{TODAY - timedelta(10)},A,B,7,Sound,Finale\n", accept="long_ago")
+    events, first_effort = read_inbox()
+    assert events == [f"Cup {week}" for week in range(2, 42)]
+    api.match("A", "D", TODAY)
+    events_after, effort = read_inbox()
+    assert events_after == events
+    assert effort < first_effort / 2
+
+    (sound,) = api.get("/events", q="Sound")["items"]
+    api.match("B", "C", TODAY, event_id=sound["id"], round="Finale")
+    assert read_inbox()[0] == ["Sound", *events]
+
+
+def test_the_names_for_a_phone_take_no_query_for_each_player(lite):
+    statements = []
+    for players in (range(3), range(3, 30)):
+        lite.load("name\n" + "".join(f"Player {number}\n" for number in players), accept="similar_name")
+        with counting(lite) as counts:
+            assert len(lite.http.get("/players/names").json()) == players.stop
         statements.append(counts["statements"])
     assert statements[0] == statements[1]
 

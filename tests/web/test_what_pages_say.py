@@ -13,6 +13,7 @@ from pypdf import PdfReader
 
 from tests.support import sample
 from tests.support.client import YESTERDAY
+from tests.support.clock import TODAY
 from tests.support.site import PAGES, Visitor, fields_of, text_of
 
 
@@ -179,6 +180,32 @@ def test_a_clubs_page_leads_with_its_list(lite):
     lite.post("/clubs", name="Oslo")
     lite.match(*lite.players("Anne", "Brit", club_id=1), length=9)
     assert re.search("Anne.*1522.5.*/embed/ranking.*Club table", text_of(Visitor(lite).get("/clubs/1")))
+
+
+def test_a_clubs_table_opens_with_the_last_year_and_links_to_all_years(lite):
+    lite.post("/clubs", name="Oslo")
+    anne, brit, cato, dina = lite.players("Anne", "Brit", "Cato", "Dina", club_id=1)
+    lite.match(anne, brit, TODAY - timedelta(365))
+    lite.match(cato, dina, TODAY - timedelta(364))
+
+    def in_the_table(page):
+        return re.findall("Anne|Cato", text_of(page).partition("Club table")[2])
+
+    page = Visitor(lite).get("/clubs/1")
+    assert in_the_table(page) == ["Cato"]
+    assert f"/api/v1/clubs/1/table?since={TODAY - timedelta(364)}" in page.text
+    all_years = re.search('href="([^"#]+)#table">All years', page.text)[1]
+    assert in_the_table(Visitor(lite).get(all_years)) == ["Anne", "Cato"]
+
+
+def test_a_form_keeps_an_event_that_is_older_than_those_it_offers(lite):
+    rows = "".join(f"{date(2024, 1, 1) + timedelta(day)},Anne,Brit,7,Evening {day}\n" for day in range(302))
+    lite.load(f"date,winner,loser,length,event\n{rows}")
+    oldest = str(lite.get("/matches/1")["event_id"])
+    admin = Visitor(lite).as_user(lite)
+    assert "Evening 0 " not in admin.get("/enter").text
+    assert fields_of(admin.get("/matches/1/correct"), "/matches/1/correct")["event_id"] == oldest
+    assert fields_of(admin.get(f"/enter?event_id={oldest}&played_on=wrong"), "/enter")["event_id"] == oldest
 
 
 def test_the_audit_log_names_what_each_entry_is_about(lite):

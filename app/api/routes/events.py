@@ -13,7 +13,7 @@ from app.services import events, matches
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import MAX_ID, Merge
-from app.services.core.listing import Page, Window, page_of
+from app.services.core.listing import Page, Window
 from app.services.events import Event
 from app.services.lists import downloads, reports
 
@@ -36,7 +36,7 @@ def add_event(tx: Writing, event: events.NewEvent) -> Event:
 @router.get("/events")
 def list_events(tx: Reading, query: Annotated[_EventQuery, Query()]) -> Page[Event]:
     """List the events that fit the filter, newest first."""
-    return page_of(events.newest_first(tx, query), Window(query.limit, query.offset))
+    return events.page_of_events(tx, query, Window(query.limit, query.offset))
 
 
 @router.get("/events/{event_id}")

@@ -22,7 +22,11 @@ class _Events(Importable):
 
 
 events = define_table(
-    "events", _Events, CheckConstraint("starts_on <= ends_on", name="dates"), Index("ix_events_ends_on", "ends_on")
+    "events",
+    _Events,
+    CheckConstraint("starts_on <= ends_on", name="dates"),
+    Index("ix_events_starts_on", "starts_on", "id"),
+    Index("ix_events_ends_on", "ends_on"),
 )
 
 

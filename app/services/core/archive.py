@@ -65,10 +65,17 @@ _IS_PUBLIC = and_(
 _LAST_PUBLIC_CHANGE = (
     select(tables.audit.c.id, tables.audit.c.at).where(_IS_PUBLIC).order_by(tables.audit.c.id.desc()).limit(1)
 )
+_IS_IN_A_PAST_EVENT = exists().where(
+    tables.events.c.id == tables.matches.c.event_id, tables.events.c.ends_on <= bindparam("day")
+)
 _RECORDS_A_LATER_MATCH = (
     (tables.audit.c.subject == "match")
     & (tables.audit.c.action == Action.RECORD)
-    & exists().where(tables.matches.c.id == tables.audit.c.subject_id, tables.matches.c.played_on > bindparam("day"))
+    & exists().where(
+        tables.matches.c.id == tables.audit.c.subject_id,
+        tables.matches.c.played_on > bindparam("day"),
+        ~_IS_IN_A_PAST_EVENT,
+    )
 )
 _LAST_CHANGE_TO_THE_PAST = _LAST_PUBLIC_CHANGE.where(~_RECORDS_A_LATER_MATCH)
 _IS_POSTGRES_READ_ONLY = text(
@@ -235,8 +242,11 @@ class Reading:
         """Do as `remember`, for work that tells how things stood at the end of `day`.
 
         The result outlasts the recording of matches that were played later, which is by far the most common change.
+        A match in an event that had ended by then changes the past, whenever it was played.
         """
-        last_change = self.db.execute(_LAST_CHANGE_TO_THE_PAST, {"day": day}).first() or ()
+        last_change = self.remember(
+            ("last change", day), lambda: self.db.execute(_LAST_CHANGE_TO_THE_PAST, {"day": day}).first() or ()
+        )
         return self._cached((key, day, *last_change), None, work)
 
     def _cached(self, key: Hashable, revision: Revision | None, work: Callable[[], ResultT]) -> ResultT:

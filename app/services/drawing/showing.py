@@ -292,7 +292,7 @@ def next_pairings_of(tx: Reading, player_id: int) -> list[NextPairing]:
     """Return a player's first few open pairings, in the events that did not end before yesterday."""
     is_seated = (tables.pairings.c.first_id == player_id) | (tables.pairings.c.second_id == player_id)
     has_seat = select(tables.pairings.c.id).where(tables.pairings.c.event_id == tables.events.c.id, is_seated).exists()
-    under_way = events.find_all(tx, tables.events.c.ends_on >= tx.today - timedelta(1), has_seat)
+    under_way = events.find_all(tx, events.lasts_until(tx.today - timedelta(1)), has_seat)
     if not under_way:
         return []
     found = []

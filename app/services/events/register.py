@@ -24,8 +24,11 @@ from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, HourAndMinute, Id, Input, Label, Link, Name, Reason, parse
+from app.services.core.listing import Page, Window, page_of
 from app.services.core.versions import Versions, require_version, version_of
 from app.tournament.labels import caseless_key, class_key
+
+_MOST_TO_CHOOSE_AMONG = 300
 
 
 class NewEvent(Input):
@@ -114,23 +117,58 @@ def check_day(event: Event, day: date) -> Iterator[Fault]:
         yield warning("outside_event", "The date lies outside the event's dates. Check the date and the event.")
 
 
-def find_all(tx: Reading, *which: ColumnElement[bool]) -> list[Event]:
-    """Return the events that meet the SQL conditions, newest first."""
-    query = _EVENTS.where(*which).order_by(tables.events.c.starts_on.desc(), tables.events.c.id.desc())
+def find_all(tx: Reading, *which: ColumnElement[bool], most: int | None = None) -> list[Event]:
+    """Return the events that meet the SQL conditions, newest first. With `most`, only the newest so many."""
+    query = _EVENTS.where(*which).order_by(tables.events.c.starts_on.desc(), tables.events.c.id.desc()).limit(most)
     return [Event(*row) for row in bulk.plain_rows(tx.db, query)]
 
 
-def newest_first(tx: Reading, chosen: EventFilter | None = None) -> list[Event]:
-    """Return the events that pass the filter, or all, newest first. An unknown club is refused."""
+def lasts_until(day: date) -> ColumnElement[bool]:
+    """Return the SQL condition that an event ends on `day` or later.
+
+    As a subquery it uses the index of last days. SQLite would otherwise walk all first days, to be spared sorting.
+    """
+    return tables.events.c.id.in_(select(tables.events.c.id).where(tables.events.c.ends_on >= day).correlate(None))
+
+
+def newest_first(tx: Reading, chosen: EventFilter | None = None, most: int | None = None) -> list[Event]:
+    """Return the events that pass the filter, or all, newest first. An unknown club is refused.
+
+    With `most`, only the newest so many are returned.
+    """
     chosen = chosen or EventFilter()
-    which = [
-        tables.events.c.ends_on >= (chosen.since or date.min),
-        tables.events.c.starts_on <= (chosen.until or date.max),
-    ]
+    which: list[ColumnElement[bool]] = []
+    if chosen.since:
+        which.append(lasts_until(chosen.since))
+    if chosen.until:
+        which.append(tables.events.c.starts_on <= chosen.until)
     if chosen.club_id is not None:
         which.append(tables.events.c.club_id == clubs.get(tx, chosen.club_id).id)
     words = fold(chosen.q or "").split()
-    return [event for event in find_all(tx, *which) if all(word in fold(event.name) for word in words)]
+    if not words:
+        return find_all(tx, *which, most=most)
+    return [event for event in find_all(tx, *which) if all(word in fold(event.name) for word in words)][:most]
+
+
+def page_of_events(tx: Reading, chosen: EventFilter | None, window: Window) -> Page[Event]:
+    """Return a page of the events that pass the filter, newest first. An unknown club is refused."""
+    return page_of(newest_first(tx, chosen, window.offset + window.limit + 1), window)
+
+
+def to_choose_among(tx: Reading, chosen_ids: Iterable[int | None], most: int = _MOST_TO_CHOOSE_AMONG) -> list[Event]:
+    """Return the events that a form offers: the newest ones, and after them any older ones that are chosen already."""
+    newest = find_all(tx, most=most)
+    older_ids = set(chosen_ids) - {None, *(event.id for event in newest)}
+    return newest + find_all(tx, tables.events.c.id.in_(older_ids))
+
+
+def nearest_to(tx: Reading, event: Event) -> list[Event]:
+    """Return the other events that start nearest in time to this one, as many as a form offers, the nearest first."""
+    first_day = tables.events.c.starts_on
+    next_ids = select(tables.events.c.id).where(first_day > event.starts_on).order_by(first_day).correlate(None)
+    later = find_all(tx, tables.events.c.id.in_(next_ids.limit(_MOST_TO_CHOOSE_AMONG)))
+    earlier = find_all(tx, first_day <= event.starts_on, tables.events.c.id != event.id, most=_MOST_TO_CHOOSE_AMONG)
+    return sorted(later + earlier, key=lambda other: abs(other.starts_on - event.starts_on))[:_MOST_TO_CHOOSE_AMONG]
 
 
 def _lookalikes(tx: Reading, event: Event) -> list[Event]:

@@ -6,7 +6,7 @@ A secretary sees the club's, and an admin all.
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Literal
 
@@ -183,26 +183,44 @@ def _duplicate_items(tx: Reading, actor: Actor) -> list[Item]:
 
 
 def _event_items(tx: Reading, actor: Actor) -> list[Item]:
-    """Return the events that the user hosts, and that have a finding which nobody has accepted."""
+    """Return the events that the user hosts, and that have a finding which nobody has accepted.
+
+    Working out the draws is slow, so this week's matches make only the recent events be looked at again.
+    """
     if not actor.may(Permission.EDIT_EVENTS):
         return []
-    newest = events.find_all(tx, events.editable_by(actor))[:_MOST_EVENTS]
-    accepted = _accepted_findings(tx)
+    newest = events.find_all(tx, events.editable_by(actor), most=_MOST_EVENTS)
+    a_week_ago = tx.today - timedelta(7)
+    recent = [event for event in newest if event.ends_on > a_week_ago]
+    older = [event for event in newest if event.ends_on <= a_week_ago]
+    items_of_older = tx.remember_past(a_week_ago, ("event items", actor), lambda: _items_among(tx, actor, older))
+    found = _items_among(tx, actor, recent) | items_of_older
+    return [found[event.id] for event in newest if event.id in found]
+
+
+def _items_among(tx: Reading, actor: Actor, chosen: list[Event]) -> dict[int, Item]:
+    """Return an item for each of these events that has a finding which nobody has accepted, by the event's id."""
+    accepted = _accepted_findings(tx, chosen)
     paid_classes = seasons.paid_classes(tx)
-    found = []
-    for draw in tournaments.draws_of(tx, newest):
+    found = {}
+    for draw in tournaments.draws_of(tx, chosen):
         event = draw.event
         matters = partial(_unclear_stage_matters, paid_classes.get(event.id, set()))
         findings = tournaments.findings_of(tx, actor, draw, matters=matters)
         new_findings = Counter(_finding_keys(findings)) - accepted.get(event.id, Counter())
         if new_findings:
-            found.append(Item("event", event.id, event=event, findings=findings))
+            found[event.id] = Item("event", event.id, event=event, findings=findings)
     return found
 
 
-def _accepted_findings(tx: Reading) -> dict[int | None, Counter[str]]:
-    """Return the keys of the findings that were last accepted for each event, by the event's id."""
-    entries = audit.changes(tx, tables.audit.c.subject == "event", tables.audit.c.action == Action.ACCEPT_FINDINGS)
+def _accepted_findings(tx: Reading, chosen: list[Event]) -> dict[int | None, Counter[str]]:
+    """Return the keys of the findings that were last accepted for each of these events, by the event's id."""
+    entries = audit.changes(
+        tx,
+        tables.audit.c.subject == "event",
+        tables.audit.c.subject_id.in_([event.id for event in chosen]),
+        tables.audit.c.action == Action.ACCEPT_FINDINGS,
+    )
     return {entry.subject_id: Counter((entry.after or {})["code"]) for entry in reversed(entries)}
 
 

@@ -1,6 +1,6 @@
 """The events as an iCalendar file, which a phone or a calendar program can subscribe to.
 
-It grows with the archive, so the helper process writes it.
+Writing hundreds of entries is slow, so the helper process does it.
 """
 
 from datetime import UTC, date, datetime, time, timedelta
@@ -17,6 +17,7 @@ from app.services.lists.exports import Export
 from app.settings import OSLO
 
 _REFRESH_INTERVAL = timedelta(hours=6)
+_MOST_EVENTS = 300
 
 
 class _Text(icalendar.vText):
@@ -28,7 +29,7 @@ class _Text(icalendar.vText):
 
 
 def render_calendar(tx: Reading, club_id: int | None, site: str, lang: LanguageCode) -> Export:
-    """Return the calendar of all events, or of those that a club hosts. An unknown club is refused.
+    """Return the calendar of the newest events, or of the newest that a club hosts. An unknown club is refused.
 
     `site` is the address of this service, which each entry links to.
     """
@@ -45,7 +46,7 @@ def render_calendar(tx: Reading, club_id: int | None, site: str, lang: LanguageC
     calendar.add("x-wr-calname", _Text(name))  # Most phones know only this one.
     calendar.add("refresh-interval", icalendar.vDuration(_REFRESH_INTERVAL), {"VALUE": "DURATION"})
     archive_id = news.permanent_id(tx, "/events").removeprefix("urn:uuid:")
-    for event in events.newest_first(tx, events.EventFilter(club_id=club_id)):
+    for event in events.newest_first(tx, events.EventFilter(club_id=club_id), _MOST_EVENTS):
         entry = _entry_for(event, f"{site}/events/{event.id}")
         entry.add("uid", f"{event.id}-{archive_id}")
         entry.add("dtstamp", tx.now)

@@ -130,8 +130,8 @@ def _event_stories(tx: Reading, club_id: int | None) -> list[_Story]:
         """Return the day by which an event is dated."""
         return min(outcome.event.ends_on, tx.today)
 
-    held = events.newest_first(tx, events.EventFilter(club_id=club_id, until=tx.today))
-    outcomes = tournaments.outcomes_of(tx, held[:_MOST_EVENTS], tables.appearances.c.place == 1)
+    held = events.newest_first(tx, events.EventFilter(club_id=club_id, until=tx.today), _MOST_EVENTS)
+    outcomes = tournaments.outcomes_of(tx, held, tables.appearances.c.place == 1)
     decided = [outcome for outcome in outcomes if outcome.is_decided]
     decided.sort(key=day_of, reverse=True)
     stories = []

@@ -94,13 +94,13 @@ def ranking(tx: Reading, *, as_of: date | None = None, official: bool = False, c
     national rows are cached, so a caller must not alter them.
     """
     day = as_of or tx.today
-    rows = tx.remember(("ranking", day, official), lambda: RankOrder(tx, day, official).rows())
     rule = tx.regulations.on(day).listing_rule
+    order = RankOrder(tx, day, official)
     if club_id is None:
-        return Ranking(day, official, None, rule, rows)
+        return Ranking(day, official, None, rule, tx.remember(("ranking", day, official), order.rows))
     club = clubs.get(tx, club_id)
-    members = (replace(row) for row in rows if row.club_id == club.id)  # Copies, since they get new ranks.
-    return Ranking(day, official, club.name, rule, sort_and_rank(members, _printed_rating))
+    rows = order.rows_of(players.Members(tx, club.id).on(day))
+    return Ranking(day, official, club.name, rule, rows)
 
 
 def page(
@@ -194,6 +194,7 @@ _Standing = tuple[int, float, int, date | None, bool]
 
 It is a plain tuple, since the first reader after each change loads one for every player.
 """
+_id_of: Callable[[_Standing], int] = itemgetter(0)
 _rating_of: Callable[[_Standing], float] = itemgetter(1)
 
 _DAY = bindparam("day", type_=Date)
@@ -203,7 +204,7 @@ _MAY_BE_LISTED = tables.players.c.merged_into.is_(None) & (
 _STANDINGS = (
     select(tables.standings, players.is_guest_on(_DAY).cast(Boolean))
     .join(tables.players)
-    .where(_MAY_BE_LISTED, tables.standings.c.last_played.is_not(None))
+    .where(_MAY_BE_LISTED, tables.standings.c.last_played >= bindparam("played_since", type_=Date))
 )
 _STANDINGS_DOWN_TO = _STANDINGS.where(tables.standings.c.rating >= bindparam("lowest", type_=Double))
 _DETAILS = select(tables.players.c.id, tables.players.c.name, tables.players.c.club_id, tables.players.c.country)
@@ -249,16 +250,19 @@ class RankOrder:
         skipped = start - start_with_ties
         return rows[skipped:][: len(wanted)]
 
+    def rows_of(self, ids: Container[int]) -> list[RankingRow]:
+        """Return the full rows of those of these players who are on the list, ranked among themselves."""
+        rows = self._unranked_rows([standing for standing in self._standings if _id_of(standing) in ids])
+        for row in rows:
+            row.national_rank = self._count_above(row.rating) + 1
+        self._add_titles(rows)
+        return sort_and_rank(rows, _printed_rating)
+
     @cached_property
     def _standings(self) -> list[_Standing]:
         """Return the standings of those on the list, highest first. They are shared until the archive changes."""
-        tx = self._tx
-        day = self._day
-        lowest = self._lowest
-        everyone = tx.remember(("standings", day, lowest), lambda: _read_standings(tx, day, lowest))
-        if not self._official:
-            return everyone
-        return tx.remember(("official standings", day, lowest), lambda: _only_official(tx, day, everyone))
+        which = (self._day, self._official, self._lowest)
+        return self._tx.remember(("standings", *which), lambda: _read_standings(self._tx, *which))
 
     def _count_above(self, rating: float) -> int:
         """Return how many players on the list have a higher printed rating than this."""
@@ -308,12 +312,17 @@ class RankOrder:
                 row.symbol, row.title = holders[row.player_id]
 
 
-def _read_standings(tx: Reading, day: date, lowest: float) -> list[_Standing]:
+def _read_standings(tx: Reading, day: date, official: bool, lowest: float) -> list[_Standing]:
     """Return the standings of those on the list at the end of a day, best first. Today, none under `lowest` is read."""
+    played_since = date.min
+    if official:  # Most players in a long archive stopped playing long ago.
+        played_since = tx.regulations.on(day).listing_rule.active_since(day)
     if day < tx.today:
-        standings = _wind_back(tx, bulk.plain_rows(tx.db, _STANDINGS, day=day), day)
+        standings = _wind_back(tx, bulk.plain_rows(tx.db, _STANDINGS, day=day, played_since=played_since), day)
     else:
-        standings = bulk.plain_rows(tx.db, _STANDINGS_DOWN_TO, day=day, lowest=lowest)
+        standings = bulk.plain_rows(tx.db, _STANDINGS_DOWN_TO, day=day, played_since=played_since, lowest=lowest)
+    if official:
+        standings = _only_official(tx, day, standings)
     return sorted(standings, key=_rating_of, reverse=True)
 
 

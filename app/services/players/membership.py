@@ -103,6 +103,10 @@ class Members:
                 return former.club_id == self.club_id
         return player_id in self._present_ids
 
+    def on(self, day: date) -> set[int]:
+        """Return the ids of those who belonged to the club on that day."""
+        return {player_id for player_id in (*self._present_ids, *self._histories) if self.has(player_id, day)}
+
 
 def after_transfer(
     tx: Reading, history: Sequence[NewFormerClub], present: int | None, new: int | None, since: date

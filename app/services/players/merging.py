@@ -7,7 +7,7 @@ player who remains, and `goes` is the duplicate.
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 from itertools import islice
 from typing import Any
 
@@ -53,7 +53,8 @@ def likely_duplicates(
     """
     told_apart_query = select(tables.distinct_players.c.one_id, tables.distinct_players.c.other_id)
     told_apart = {frozenset(pair) for pair in tx.db.execute(told_apart_query)}
-    near = tx.remember("near names", lambda: _pairs_with_near_names(tx))
+    yesterday = tx.today - timedelta(1)  # No match changes a name, so today's posts need not empty the cache.
+    near = tx.remember_past(yesterday, "near names", lambda: _pairs_with_near_names(tx))
     candidates = [pair for pair in near if frozenset(pair) not in told_apart]
     if club_id is not None:
         members = set(tx.db.scalars(select(tables.players.c.id).where(tables.players.c.club_id == club_id)))

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, timedelta
+from functools import partial
 from itertools import accumulate
 from math import fsum
 from typing import NamedTuple, TypeVar
@@ -94,7 +95,11 @@ def table_of(tx: Reading, series: Series, as_of: date | None = None) -> SeriesTa
 
     Equal printed points share a rank.
     """
-    return tx.remember((repr(series), as_of), lambda: _build_table(tx, series, as_of))
+    key = repr(series), as_of
+    build = partial(_build_table, tx, series, as_of)
+    if series.closed:  # No match changes it, so today's posts need not empty the cache.
+        return tx.remember_past(tx.today - timedelta(1), key, build)
+    return tx.remember(key, build)
 
 
 def _build_table(tx: Reading, series: Series, as_of: date | None) -> SeriesTable:
@@ -179,10 +184,11 @@ def standings_of(tx: Reading, player_id: int) -> list[PlayerStanding]:
     """Return where a player stands in each series in whose table they are, newest first."""
     player = players.get(tx, player_id)
     club_ids = [player.club_id, *(former.club_id for former in player.former_clubs)]
+    own_ids = players.ids_of(tx, player.id)
     standings = []
     for series in register.find_all(tx, _may_have_player(player.id, club_ids)):
-        if rows := rows_of(tx, table_of(tx, series), player.id):
-            best = rows[0]
+        best = next((row for row in table_of(tx, series).rows if row.player_id in own_ids), None)
+        if best:
             standings.append(
                 PlayerStanding(
                     series.id, series.name, series.closed, best.rank, best.points, best.events, best.qualifies

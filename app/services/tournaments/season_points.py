@@ -18,6 +18,7 @@ from app.services.core.archive import Reading, Record
 from app.services.events import Event
 from app.services.tournaments.outcomes import outcomes_of
 from app.tournament.appearances import in_class
+from app.tournament.labels import class_key
 from app.tournament.points import EarnedPoints, PointsRule, points_earned
 
 _STORED_RULE = TypeAdapter(PointsRule)
@@ -52,6 +53,8 @@ def points_in_events(
     if rule.master_points:  # Only master points depend on who is a guest.
         all_guests = [PlayerRow.of(row) for row in tx.db.execute(select(tables.players).where(tables.players.c.guest))]
     which = []
+    if class_key(class_name):  # Most events are club evenings, which have no classes.
+        which.append(tables.appearances.c.event_class.is_not(None))
     if needed is not None:
         which.append(tables.appearances.c.player_id.in_(needed))
     for event, is_over, _, appearances in outcomes_of(tx, held, *which, as_of=as_of):

@@ -52,6 +52,7 @@ def show_evening(tx: Reading, visit: Visit, form: Form) -> Response:
     return visit.page(
         "evening.html",
         **evening_values(tx, day, evening.event_id, _kept_for_next_match(form)),
+        events=picker.offered_events(tx, form),
         club=own_club_name(tx, visit.actor),
         saved=matches.receipt(tx, visit.actor, form.text("saved")),
         matches=matches.newest_first(tx, of_the_day, 200, reported_by=visit.actor).items,
@@ -64,7 +65,6 @@ def evening_values(tx: Reading, day: date, event_id: int | None, kept: dict[str,
         "values": {"played_on": day.isoformat(), "length": _USUAL_LENGTH} | kept,
         "kept_fields": KEPT_FIELDS,
         "day": day,
-        "events": events.newest_first(tx),
         "labels": tournaments.labels_of(tx, event_id),
         "likely_players": [asdict(group) for group in matches.likely_players(tx, day, event_id)],
     }

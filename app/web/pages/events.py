@@ -12,7 +12,6 @@ from app.services import clubs, drawing, events, players, tournaments
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id
-from app.services.core.listing import page_of
 from app.services.lists import news, reports
 from app.services.tournaments import STAGE_PRESETS
 from app.tournament.bouts import Bout
@@ -35,7 +34,7 @@ _MATCHES_ON_SCREEN = 8
 def show_events(tx: Reading, visit: Visit, form: Form) -> Response:
     """Show the events that fit the filter, the newest first, and the form that adds one."""
     chosen = form.as_filter(events.EventFilter) if visit.request.method == "GET" else None
-    page = page_of(events.newest_first(tx, chosen), form.window(100))
+    page = events.page_of_events(tx, chosen, form.window(100))
     return visit.page(
         "events.html",
         page=page,
@@ -99,7 +98,7 @@ def show_event(tx: Reading, visit: Visit, event_id: PathId) -> Response:
         may_sign_up=visit.may(Permission.PLAY) and not (draw.is_over or draw.is_finished),
         own_sign_up=drawing.own_sign_up(tx, visit.actor, draw.event.id) if visit.may(Permission.PLAY) else None,
         may_place=events.may_place(tx, visit.user, event_id),
-        others=_others_by_nearness(tx, draw.event) if may_change else [],
+        others=events.nearest_to(tx, draw.event) if may_change else [],
     )
 
 
@@ -194,9 +193,3 @@ def _form_values(event: events.Event) -> dict[str, object]:
     if event.ends_on == event.starts_on:
         values["ends_on"] = None
     return values
-
-
-def _others_by_nearness(tx: Reading, event: events.Event) -> list[events.Event]:
-    """Return all other events, with those that start nearest in time to this one first."""
-    others = [other for other in events.newest_first(tx) if other.id != event.id]
-    return sorted(others, key=lambda other: abs(other.starts_on - event.starts_on))

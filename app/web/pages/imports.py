@@ -3,12 +3,13 @@
 from fastapi import Response
 
 from app.http.routes import PathId
-from app.services import events, players
+from app.services import players
 from app.services.core.actors import Permission
 from app.services.core.archive import Reading, Writing
 from app.services.imports import reading, receipts, running, undoing, uploads
 from app.services.imports.reading import ImportOptions
 from app.services.imports.receipts import Receipt
+from app.web import picker
 from app.web.form import Form
 from app.web.links import redirect
 from app.web.route import page_router
@@ -77,7 +78,7 @@ def upload_results(tx: Writing, visit: Visit, form: Form) -> Response:
 def show_preview(visit: Visit, ticket: str) -> Response:
     """Show what importing an uploaded sheet would store, with its questions and settings."""
     with visit.reading() as tx:
-        offered_events = events.newest_first(tx)
+        offered_events = picker.offered_events(tx, visit.form)
     return _RESULTS_SHEET.show(visit, ticket, events=offered_events)
 
 

@@ -1,7 +1,7 @@
 """The pages of the rating list: the front page, the clubs' tables, and the editions with their publishing."""
 
 from contextlib import suppress
-from datetime import date
+from datetime import date, timedelta
 from typing import Any, Literal
 from urllib.parse import urlencode
 
@@ -117,15 +117,18 @@ def show_clubs(tx: Reading, visit: Visit) -> Response:
 def show_club_table(tx: Reading, visit: Visit, form: Form, club_id: PathId) -> Response:
     """Show a club's page: its members' ratings, its table for a period, and its series.
 
-    The id of a merged club redirects to the club that stayed.
+    The period is the last year unless the filter chooses. The id of a merged club redirects to the club that stayed.
     """
+    last_year = _Period(since=tx.today - timedelta(364))
     period = form.as_filter(_Period)
+    if not (period.since or period.until):
+        period = last_year
     try:
         table = reports.club_table(tx, club_id, period.since, period.until)
     except InvalidError as error:
         form.error = describe_error(error)
-        period = _Period()
-        table = reports.club_table(tx, club_id, None, None)
+        period = last_year
+        table = reports.club_table(tx, club_id, period.since, period.until)
     own_series = seasons.newest_first(tx, club_id)
     if table.club.id != club_id and visit.request.method == "GET":
         return redirect(f"/clubs/{table.club.id}", **visit.request.query_params)

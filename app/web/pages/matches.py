@@ -96,13 +96,15 @@ def download_transcript(tx: Reading, visit: Visit, match_id: PathId) -> Response
 @router.get("/matches/{match_id}/correct", Permission.RECORD_MATCHES)
 def show_correction(tx: Reading, visit: Visit, match_id: PathId) -> Response:
     """Show the forms that correct, void or restore a match, with its open disputes."""
+    values = stored_values(tx, visit.actor, match_id)
+    stored = matches.stored(tx, match_id)
     return visit.page(
         "match_form.html",
-        values=stored_values(tx, visit.actor, match_id),
+        values=values,
         match=matches.get(tx, match_id),
-        may_restore=matches.may_restore(tx, visit.actor, matches.stored(tx, match_id)),
+        may_restore=matches.may_restore(tx, visit.actor, stored),
         disputes=[dispute for dispute in disputes.of_match(tx, visit.actor, match_id) if dispute.state == "open"],
-        events=events.newest_first(tx),
+        events=picker.offered_events(tx, visit.form, stored.event_id),
         club=own_club_name(tx, visit.actor),
     )
 
@@ -215,7 +217,7 @@ def show_transcript(tx: Reading, visit: Visit, form: Form, ticket: str) -> Respo
         ticket=ticket,
         match=None if match_id is None else matches.get(tx, match_id),
         club=own_club_name(tx, visit.actor),
-        events=events.newest_first(tx),
+        events=picker.offered_events(tx, form),
     )
 
 

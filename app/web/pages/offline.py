@@ -9,7 +9,7 @@ from fastapi import Response
 from fastapi.responses import FileResponse, JSONResponse
 
 from app.faults import phrase
-from app.services import federation
+from app.services import events, federation
 from app.services.core.archive import Reading
 from app.web import static_files
 from app.web.pages.entering import evening_values, report_values
@@ -36,7 +36,7 @@ def show_not_saved(visit: Visit) -> Response:
 @router.get("/offline/enter")
 def show_offline_evening(tx: Reading, visit: Visit) -> Response:
     """Show Enter results as a phone keeps it."""
-    values = evening_values(tx, tx.today, None, {})
+    values = evening_values(tx, tx.today, None, {}) | {"events": events.to_choose_among(tx, [])}
     club = visit.language.say(phrase("your club"))
     return _page_for_nobody(visit, "evening.html", **values, club=club, saved=None, matches=[])
 

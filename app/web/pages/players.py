@@ -1,6 +1,7 @@
 """The pages of players: the register, a player's page and statement, head-to-head, and the forms that change one."""
 
 import json
+from collections.abc import Container
 from datetime import date
 from typing import Any
 
@@ -79,11 +80,12 @@ def show_players(tx: Reading, visit: Visit, form: Form) -> Response:
 def suggest_players(tx: Reading, q: str = "") -> Response:
     """Send as JSON the players that a name field suggests for the text `q`. `is_meant` marks one that Enter picks."""
     suggested, is_first_meant = players.suggestions(tx, q)
+    namesakes = players.namesake_labels(tx)
     items = [
         {
             "value": players.reference_to(tx, player.id),
             "name": player.name,
-            "hint": _hint(tx, player),
+            "hint": _hint(player, namesakes),
             "is_meant": is_first_meant and index == 0,
         }
         for index, player in enumerate(suggested)
@@ -99,8 +101,9 @@ def list_names(tx: Reading, request: Request) -> Response:
 
 def _names_as_json(tx: Reading) -> FinishedAnswer:
     """Return the answer with all players' names, the keenest first."""
+    namesakes = players.namesake_labels(tx)
     items = [
-        {"value": player.reference, "name": player.name, "hint": _hint(tx, player), "folded": fold(player.name)}
+        {"value": player.reference, "name": player.name, "hint": _hint(player, namesakes), "folded": fold(player.name)}
         for player in players.all_to_suggest(tx)
     ]
     return FinishedAnswer(json.dumps(items, ensure_ascii=False).encode(), {"Content-Type": "application/json"})
@@ -121,12 +124,12 @@ def add_player(tx: Writing, form: Form) -> Done:
     return saved(f"/players/{added.id}", warnings=added.warnings)
 
 
-def _hint(tx: Reading, player: players.Player | players.Suggestible) -> str:
+def _hint(player: players.Player | players.Suggestible, namesakes: Container[int]) -> str:
     """Return what stands beside a suggested name: the club and the member number, or the id of a namesake with none."""
     parts = [player.club]
     if player.member_number:
         parts.append(f"#{player.member_number}")
-    elif player.id in players.namesake_labels(tx):
+    elif player.id in namesakes:
         parts.append(f"id {player.id}")
     return " · ".join(part for part in parts if part)
 

@@ -147,9 +147,7 @@ def _first_draft(tx: Reading, visit: Visit) -> Series:
 
 def _offered_events(tx: Reading, series: Series) -> list[events.Event]:
     """Return the events that the form has a box for: the newest ones, and any others that the series counts."""
-    every_event = events.newest_first(tx)
-    older_counted = [event for event in every_event[_OFFERED_EVENTS:] if event.id in series.event_ids]
-    return every_event[:_OFFERED_EVENTS] + older_counted
+    return events.to_choose_among(tx, series.event_ids, _OFFERED_EVENTS)
 
 
 def _form_values(tx: Reading, series: Series) -> dict[str, object]:
