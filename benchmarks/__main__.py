@@ -13,6 +13,7 @@ from benchmarks import (
     accounting,
     archives,
     drawing,
+    every_page,
     in_memory,
     large_plans,
     loads,
@@ -43,6 +44,7 @@ PARTS = (
     "loads",
     "mail",
     "draw",
+    "everything",
 )
 
 
@@ -60,7 +62,7 @@ def _on_database(new_database: Callable[[], str], folder: Path, usual: int, part
         sizes.append(10 * usual)
     if "import" in parts:
         yield from storage.importing(new_database, folder, sizes)
-    needs_archives = bool(set(parts) - {"memory", "import", "plans", "questions", "mail", "draw"})
+    needs_archives = bool(set(parts) - {"memory", "import", "plans", "questions", "mail", "draw", "everything"})
     urls = {}
     if needs_archives:
         urls = {size: new_database() for size in sizes}
@@ -106,6 +108,8 @@ def _on_database(new_database: Callable[[], str], folder: Path, usual: int, part
     if "draw" in parts:
         yield from drawing.running_events(new_database, folder)
         yield from drawing.a_post_beside_draws(new_database, folder)
+    if "everything" in parts:
+        yield from every_page.in_two_archives(new_database, folder)
 
 
 def main() -> None:
