@@ -6,12 +6,6 @@ import platform
 from functools import cache
 
 _glibc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
-_USUAL_THRESHOLDS = gc.get_threshold()
-
-
-def collect_seldom_while_loading() -> None:
-    """Look for garbage less often until `freeze_loaded_objects` is called. Importing leaves almost none."""
-    gc.set_threshold(100_000)
 
 
 @cache
@@ -21,7 +15,6 @@ def freeze_loaded_objects() -> None:
     Call it when the libraries are loaded. Or making a long list would walk all that they hold, several times over.
     """
     gc.freeze()
-    gc.set_threshold(*_USUAL_THRESHOLDS)
 
 
 def release_free_memory() -> None:

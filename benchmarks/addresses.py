@@ -114,9 +114,13 @@ _SHOWS_ALL_YEARS = {
     "/api/v1/players/{player_id}/head-to-head/{opponent_id}",
     # A list of all that there have been, or a search among them.
     "/?q={surname}",
+    "/players?q={surname}",
     "/players/names",
+    "/editions",
+    "/import",
     "/series",
     "/api/v1/series",
+    "/api/v1/editions",
     "/api/v1/imports",
     "/api/v1/changes",
     "/api/v1/ranking?club_id={club_id}",

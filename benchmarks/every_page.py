@@ -23,8 +23,11 @@ _MOST_GROWTH = 1.5
 _MOST_ROUNDS = 7
 _ENOUGH_SECONDS = 2
 """Slow work gets no more rounds once it has taken so long in all."""
+_LEAST_ROUNDS_WITH_A_LIMIT = 3
+"""So the median is never the first time, in which a server loads templates and libraries."""
 _COMMANDS = {"token list": 70, "user list": 70, "ranking": 100, "export players": None, "--help": None}
 """Each with as long as how many posts it may take."""
+_LISTS_OF_EVERYONE = ("ranking", "export players")
 
 
 class _Site:
@@ -75,14 +78,15 @@ class _Times(NamedTuple):
     work: float
 
 
-def _after_a_post(sites: list[_Site], work: Callable[[_Site], None]) -> list[_Times]:
+def _after_a_post(sites: list[_Site], work: Callable[[_Site], None], least_rounds: int) -> list[_Times]:
     """Post and then do the work, on each site in turn for some rounds. Return the medians for each site."""
     rounds: list[list[_Times]] = [[] for _ in sites]
-    for _ in range(_MOST_ROUNDS):
+    for number in range(1, _MOST_ROUNDS + 1):
         for site, times in zip(sites, rounds, strict=True):
             site.post()  # A server that has stood idle is slow with its first request.
             times.append(_Times(1000 * seconds(site.post), 1000 * seconds(partial(work, site))))
-        if sum(each.work for times in rounds for each in times) > 1000 * _ENOUGH_SECONDS:
+        spent = sum(each.work for times in rounds for each in times)
+        if number >= least_rounds and spent > 1000 * _ENOUGH_SECONDS:
             break
     return [_Times(median(each.post for each in times), median(each.work for each in times)) for times in rounds]
 
@@ -91,7 +95,7 @@ def _lines(
     sites: list[_Site], name: str, work: Callable[[_Site], None], most_posts: int | None, *, may_grow: bool = False
 ) -> Iterator[Line]:
     """Time some work in the large archive against a post, and against the same work in the small one."""
-    small, large = _after_a_post(sites, work)
+    small, large = _after_a_post(sites, work, _LEAST_ROUNDS_WITH_A_LIMIT if most_posts else 1)
     yield Line(f"{name}, against a post", large.work, large.post, "ms", at_most=most_posts)
     yield Line(
         "… against a tenth of the years", large.work, small.work, "ms", at_most=None if may_grow else _MOST_GROWTH
@@ -116,4 +120,6 @@ def in_two_archives(new_database: Callable[[], str], folder: Path) -> Iterator[L
             yield from _lines(sites, str(address), opening, address.most_posts, may_grow=address.may_grow)
         for command, most_posts in _COMMANDS.items():
             running = partial(_Site.run, command=command)
-            yield from _lines(sites, f"`nbf-rating {command}`", running, most_posts, may_grow=most_posts is None)
+            yield from _lines(
+                sites, f"`nbf-rating {command}`", running, most_posts, may_grow=command in _LISTS_OF_EVERYONE
+            )

@@ -13,7 +13,7 @@ from typing import Annotated
 
 import typer
 
-from app import __version__, memory
+from app import __version__
 from app.cli import accounts, doctor, files, lists, operations, reconciling
 from app.cli.common import ask_questions, can_ask, print_questions, tell
 from app.faults import RefusalError, message_with_location
@@ -46,7 +46,6 @@ def _print_version(version: Annotated[bool, typer.Option("--version", help="Prin
 
 def main() -> None:
     """Run the command that the process's arguments name, with UTF-8 output, and exit with its status."""
-    memory.collect_seldom_while_loading()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Windows would write a pipe in a code page without č.
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
