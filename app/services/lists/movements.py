@@ -5,9 +5,8 @@ from datetime import date
 
 from app.faults import InvalidError, fault
 from app.rating.formula import round_as_printed
-from app.services import ledger
+from app.services import clubs, ledger, players
 from app.services.core.archive import Reading
-from app.services.lists import rankings
 from app.services.lists.rankings import RankingRow, RankOrder
 
 
@@ -40,8 +39,10 @@ def _places_on(tx: Reading, day: date, official: bool, club_id: int | None) -> d
 
     def read_places() -> dict[int, tuple[int, float]]:
         """Work out that day's list."""
-        rows = rankings.ranking(tx, as_of=day, official=official, club_id=club_id).rows
-        return {row.player_id: (row.rank, row.rating) for row in rows}
+        members = None
+        if club_id is not None:
+            members = players.Members(tx, clubs.get(tx, club_id).id).on(day)
+        return RankOrder(tx, day, official).places_among(members)
 
     return tx.remember_past(day, ("places", official, club_id), read_places)
 

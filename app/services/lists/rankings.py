@@ -234,6 +234,16 @@ class RankOrder:
             if ids is None or player_id in ids
         }
 
+    def places_among(self, ids: Container[int] | None) -> dict[int, tuple[int, float]]:
+        """Return the rank and the rating of the given players, or of all, by id. They are ranked among themselves."""
+        places: dict[int, tuple[int, float]] = {}
+        rank_by_printed_rating: dict[float, int] = {}
+        for player_id, rating, _, _, _ in self._standings:
+            if ids is None or player_id in ids:
+                rank = rank_by_printed_rating.setdefault(round_as_printed(rating), len(places) + 1)
+                places[player_id] = rank, rating
+        return places
+
     def rows(self, start: int = 0, end: int | None = None) -> list[RankingRow]:
         """Return the slice `start:end` of the list as full rows, with ranks, names, clubs and titles."""
         wanted = self._standings[start:end]
