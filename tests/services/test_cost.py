@@ -180,22 +180,22 @@ def test_pages_that_show_the_newest_events_cost_the_same_with_twice_the_years(li
         assert 0 < large <= small * 1.2, path
 
 
-def test_todays_match_does_not_make_the_inbox_read_older_events_again(api):
+def test_todays_match_does_not_make_the_inbox_read_older_events_again(lite):
     def read_inbox():
-        with counting(api) as counts:
-            events = [item["event"]["name"] for item in api.get("/inbox")["items"] if item["kind"] == "event"]
+        with counting(lite) as counts:
+            events = [item["event"]["name"] for item in lite.get("/inbox")["items"] if item["kind"] == "event"]
         return events, counts["effort"]
 
-    api.load(weekly_cups(range(2, 42)) + f"{TODAY - timedelta(10)},A,B,7,Sound,Finale\n", accept="long_ago")
+    lite.load(weekly_cups(range(2, 42)) + f"{TODAY - timedelta(10)},A,B,7,Sound,Finale\n", accept="long_ago")
     events, first_effort = read_inbox()
     assert events == [f"Cup {week}" for week in range(2, 42)]
-    api.match("A", "D", TODAY)
+    lite.match("A", "D", TODAY)
     events_after, effort = read_inbox()
     assert events_after == events
     assert effort < first_effort / 2
 
-    (sound,) = api.get("/events", q="Sound")["items"]
-    api.match("B", "C", TODAY, event_id=sound["id"], round="Finale")
+    (sound,) = lite.get("/events", q="Sound")["items"]
+    lite.match("B", "C", TODAY, event_id=sound["id"], round="Finale")
     assert read_inbox()[0] == ["Sound", *events]
 
 
