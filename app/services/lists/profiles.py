@@ -258,9 +258,9 @@ def eligibility(tx: Reading, player_id: int, as_of: date | None = None, **limits
 
 def _eligibility_by_rating(tx: Reading, player: players.Player, day: date, rule: IntermediateRule) -> Eligibility:
     """Return whether a player's ratings up to the end of a day are within the intermediate class's limits."""
-    steps = _rated_matches(tx, player.id)
-    so_far = ledger.steps_with_checkpoints(tx, player.id, steps, day)
-    if not so_far and _begins_with_checkpoint(tx, player.id, steps):
+    recent = ledger.steps_of(tx, player.id, day, newest=rule.window + 1)  # The rule looks no further back.
+    so_far = ledger.steps_with_checkpoints(tx, player.id, recent, day)
+    if not so_far and _begins_with_checkpoint(tx, player.id, _rated_matches(tx, player.id)):
         return Eligibility("unknown", "hidden_by_opening", day, None, None, rule)
     (state,) = ledger.states_before(tx, ledger.end_of(day), [player.id])
     verdict, ground, step = tournaments.judge_intermediate(rule, so_far, state.rating)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import timedelta
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sqlalchemy import Select, and_, func, or_, select
 
@@ -24,15 +24,22 @@ _MOST_SUGGESTIONS = 8
 
 def search(tx: Reading, text: str | None, window: Window, *, club_id: int | None = None) -> Page[Player]:
     """Return a page of the players who match `text`, or of all, in Norwegian order. With `club_id`, only members."""
+    yesterday = tx.today - timedelta(1)  # No match changes a name, so today's posts need not empty the cache.
+    ids = tx.remember_past(yesterday, ("in name order", club_id), lambda: _ids_in_name_order(tx, club_id))
+    if text and text.strip():
+        matching = matching_ids(tx, text)
+        ids = [player_id for player_id in ids if player_id in matching]
+    page = page_of(ids, window)
+    return Page(get_many(tx, page.items), page.following)
+
+
+def _ids_in_name_order(tx: Reading, club_id: int | None) -> list[int]:
+    """Return the ids of all players, or of a club's members, in the Norwegian order of their names."""
     query = select(tables.players.c.id, tables.players.c.name).where(IS_LIVE)
     if club_id is not None:
         query = query.where(tables.players.c.club_id == clubs.present_id(tx, club_id))
-    rows: Sequence[Any] = tx.db.execute(query).all()
-    if text and text.strip():
-        ids = matching_ids(tx, text)
-        rows = [row for row in rows if row.id in ids]
-    page = page_of(sorted(rows, key=lambda row: (norwegian_order(row.name), row.id)), window)
-    return Page(get_many(tx, [row.id for row in page.items]), page.following)
+    rows = sorted(tx.db.execute(query), key=lambda row: (norwegian_order(row.name), row.id))
+    return [row.id for row in rows]
 
 
 def matching_ids(tx: Reading, text: str) -> set[int]:
