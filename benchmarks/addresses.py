@@ -26,6 +26,12 @@ _INSTEAD = {
     "/events/{event_id}/pairings": "/events/{drawn_event_id}/pairings",
     "/events/{event_id}/run": "/events/{drawn_event_id}/run",
     "/events/{event_id}/run/setup": "/events/{drawn_event_id}/run/setup",
+    "/events/{event_id}/teams": "/events/{league_id}/teams",
+    "/events/{event_id}/fixture": "/events/{league_id}/fixture",
+    "/api/v1/events/{event_id}/teams": "/api/v1/events/{league_id}/teams",
+    "/api/v1/events/{event_id}/team-table": "/api/v1/events/{league_id}/team-table",
+    "/api/v1/events/{event_id}/fixtures": "/api/v1/events/{league_id}/fixtures",
+    "/api/v1/events/{event_id}/top-scorers": "/api/v1/events/{league_id}/top-scorers",
     "/players/suggestions": "/players/suggestions?q={surname}",
     "/head-to-head": "/head-to-head?player_id={player_id}&opponent_id={opponent_id}",
     "/transcript/{ticket}": "/transcript/{transcript_ticket}",
@@ -46,8 +52,8 @@ _ALSO = {
     "/players": ["/players?q={surname}"],
     "/matches": ["/matches?player_id={player_id}", "/matches?club_id={club_id}"],
     "/events": ["/events?club_id={club_id}"],
-    "/events/{event_id}": ["/events/{drawn_event_id}"],
-    "/events/{event_id}/screen": ["/events/{drawn_event_id}/screen"],
+    "/events/{event_id}": ["/events/{drawn_event_id}", "/events/{league_id}"],
+    "/events/{event_id}/screen": ["/events/{drawn_event_id}/screen", "/events/{league_id}/screen"],
 }
 # Who opens a route, where that is not just the one with the least rights that it needs.
 _READERS = {

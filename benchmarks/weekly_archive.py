@@ -159,6 +159,7 @@ def _set_the_scene(tx: Writing, club_names: tuple[str, ...], secretary: Actor) -
         "regulation_id": regulations.add(tx, regulation).id,
         "event_id": events.newest_first(tx, events.EventFilter(q="Norway Open"))[0].id,
         "drawn_event_id": _add_drawn_evening(as_secretary, member_ids[:12]),
+        "league_id": _add_league(as_secretary, member_ids),
         "series_id": _newest_id(tx, tables.series),
         "edition_id": _newest_id(tx, tables.editions),
         "import_id": _newest_id(tx, tables.imports),
@@ -213,6 +214,28 @@ def _add_drawn_evening(tx: Writing, entrant_ids: list[int]) -> int:
             drawing.record_result(tx, pairing.id, result, drawing.ResultAnswers())
         drawing.make_draw(tx, event.id, which, answers, drawing.propose_draw(tx, event.id, which, answers, dice))
     return event.id
+
+
+def _add_league(tx: Writing, member_ids: list[int]) -> int:
+    """Add a league of teams of three, with a round each week. The last round is not played. Return its id."""
+    squads = [member_ids[start : start + 3] for start in range(0, len(member_ids) - 2, 3)]
+    first_day = tx.today - timedelta(weeks=2 * len(squads))
+    new = events.NewEvent(name="Lagserie", starts_on=first_day, ends_on=tx.today, club_id=tx.actor.club_id)
+    event_id = events.add(tx, new).id
+    teams = [{"name": f"Lag {number}", "players": squad} for number, squad in enumerate(squads, start=1)]
+    tournaments.set_teams(tx, event_id, parse(tournaments.NewTeams, {"teams": teams}))
+    tournaments.draw_schedule(tx, event_id, tournaments.NewSchedule(home_and_away=True), random.Random(1))
+    fixtures = tournaments.require_league(tournaments.draw_of(tx, event_id)).fixtures
+    dice = random.Random(1)
+    for fixture in fixtures:
+        if fixture.round == fixtures[-1].round:
+            continue
+        day = first_day + timedelta(weeks=int(fixture.round or 0) - 1)
+        facts = {"played_on": day, "length": 13, "event_id": event_id, "round": fixture.round}
+        for pair in zip(fixture.home.squad, fixture.away.squad, strict=True):
+            winner, loser = dice.sample(pair, 2)
+            matches.record(tx, parse(matches.MatchReport, facts | {"winner": winner, "loser": loser}))
+    return event_id
 
 
 def _hold_uploads(tx: Writing, names: list[str]) -> dict[str, str]:

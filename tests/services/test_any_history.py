@@ -625,9 +625,10 @@ class Federation:
         self.steps_taken.add("contest")
 
     def _wins(self):
-        """Walkovers and friendlies too, but not the matches in drawn events, which are no club's."""
+        """Walkovers and friendlies too, but not the matches in drawn events or the league, which are no club's."""
         drawn = {match["id"] for event in self.entrants for match in self.api.everything("/matches", event_id=event)}
-        return Counter(match["winner"] for key, match in self.matches.items() if not (match["voided"] or key in drawn))
+        counted = self.matches.keys() - drawn - self.league_rounds.keys()
+        return Counter(self.matches[key]["winner"] for key in counted if not self.matches[key]["voided"])
 
     @step
     def close_a_season_in_which_everyone_is_a_member(self, _dice):

@@ -316,10 +316,11 @@ def preview_merge(tx: Writing, player_id: int, duplicate_id: int) -> MergePrevie
     before = set(tx.db.execute(others).all())
     with tx.trial() as attempt:
         merged = merge_players(attempt, stays.id, Merge(duplicate_id=goes.id, reason="Preview"), VOID_COPIES)
+        merged = players.shown_to(attempt, tx.actor, merged)
         rerated = len(set(tx.db.execute(others).all()) - before)
     return MergePreview(
-        player=players.get(tx, stays.id),
-        duplicate=players.get(tx, goes.id),
+        player=players.shown_to(tx, tx.actor, players.get(tx, stays.id)),
+        duplicate=players.shown_to(tx, tx.actor, players.get(tx, goes.id)),
         merged=merged,
         matches_moved=len(sides.theirs),
         others_rerated=rerated,

@@ -88,7 +88,7 @@ def test_the_page_and_the_files_hold_the_draw(played):
     assert "The way of Per Vik Geir Moe , Tuva Lien (w.o.), Liv Skog (13–11)" in page
     rank = {row["name"]: row["rank"] for row in played.everything("/ranking", as_of="2025-05-09")}["Per Vik"]
     assert f"on the first day Per Vik: {rank} · Liv Skog: not on the list" in page
-    assert "Finale Per Vik 13 beat Liv Skog 11" in page
+    assert "Final Per Vik 13 beat Liv Skog 11" in page
     sheet = played.download(f"{path}/results", format="csv", lang="nb").text
     assert "\r\nMester;Oppsamling;1;6;Bo Dal;3;0;;\r\n" in sheet
     pdf = PdfReader(io.BytesIO(played.download(f"{path}/results", format="pdf").content)).pages[0].extract_text()
