@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.support.clock import TODAY
-from tests.support.leagues import table_of
+from tests.support.leagues import League, table_of
 from tests.support.site import follow, wait_for_service_worker
 
 PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
@@ -57,3 +57,37 @@ def test_a_host_enters_the_teams_and_a_fixture_of_which_a_part_waits_for_the_net
     }
     assert stored == {("Anne Dal", 9, "played"), ("Frøya Ås", None, "walkover"), ("Bjørn Vik", None, "played")}
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_what_is_chosen_outlasts_a_stand_in_and_a_match_that_someone_else_saves(site, signed_in):
+    league = League(site.api)
+    site.api.players("Solveig Tangen")
+    page = signed_in("admin")
+    page.goto("/events/1/fixture?home=1&away=2&round=1")
+    page.get_by_label("Date").fill("2025-03-08")
+    for number in (1, 2, 3):
+        page.select_option(f"[name=home-{number}]", str(number))
+        page.select_option(f"[name=away-{number}]", str(number + 3))
+    page.select_option("[name=won-3]", "away")
+
+    page.get_by_text("Add a stand-in").click()
+    page.select_option("[name=team_id]", "1")
+    page.fill("[name=player]", "Solveig Tangen")
+    page.get_by_role("button", name="Add to the squad").press("Enter")
+    expect(page.get_by_text("The stand-in is in the squad.")).to_be_visible()
+    expect(page.locator("[name=won-3]")).to_have_value("away")
+
+    league.match(1, 4, round="1")
+    page.evaluate("dispatchEvent(new Event('online'))")
+    expect(page.locator("fieldset.board")).to_have_count(2)
+    page.click("#save-fixture")
+    expect(page.get_by_role("heading", name="1–1 not decided")).to_be_visible()
+    expect(page.locator("[name=home-1]")).to_have_value("2")
+    saved = site.api.get("/matches/2")
+    assert (saved["winner"]["id"], saved["played_on"]) == (6, "2025-03-08")
+
+    page.select_option("[name=home-1]", "1")
+    page.select_option("[name=away-1]", "4")
+    page.select_option("[name=won-1]", "away")
+    page.click("#save-fixture")
+    expect(page.locator("#outbox")).to_contain_text("Match 1 is stored already")

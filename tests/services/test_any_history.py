@@ -503,7 +503,7 @@ class Federation:
         everyone = dice.sample(sorted(self.names), len(self.names))
         self.squads = {name: set(everyone[index:6:3]) for index, name in enumerate(("Nord", "Sør", "Vest"))}
         teams = [{"name": name, "players": sorted(squad)} for name, squad in self.squads.items()]
-        self.api.expect(200, "PUT", f"/events/{self.league}/teams", json={"teams": teams})
+        self.api.expect(200, "PUT", f"/events/{self.league}/teams?accept=left_the_squad", json={"teams": teams})
         self.api.send("POST", f"/events/{self.league}/schedule", json={})
         label = dice.choice("12")
         for _ in range(3):

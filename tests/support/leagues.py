@@ -44,10 +44,10 @@ class League:
         self.squads = {team: api.players(*(f"{name} {team}" for name in ("Anne", "Bjørn", "Cato"))) for team in teams}
         self.save()
 
-    def save(self, status=200, **more):
-        """Send `squads` as the event's teams."""
+    def save(self, status=200, answer="", **more):
+        """Send `squads` as the event's teams. `answer` is a query."""
         teams = [{"name": name, "players": players} for name, players in self.squads.items()]
-        return self.api.expect(status, "PUT", f"{self.path}/teams", json={"teams": teams} | more)
+        return self.api.expect(status, "PUT", f"{self.path}/teams?{answer}", json={"teams": teams} | more)
 
     def match(self, winner, loser, day=1, **facts):
         """Post a match on a day of March, and answer no question."""

@@ -18,6 +18,7 @@ def test_a_host_types_the_squads_and_a_fault_stands_by_its_team(lite):
     typed = {"name-1": "Nord", "players-1": "Kari Nordmann", "name-3": "Sør", "players-3": "Bjørn Ås\nSolveig Tangen"}
     refused = host.edit("/events/1/teams", 422, **typed)
     assert first_choice_on(refused) == "player=Solveig Tangen=new"
+    assert "Row 3" not in text_of(refused)
     refused = host.edit("/events/1/teams", 422, **typed | {"players-3": "Kari Nordmann"})
     assert 'id="f-events-1-teams-players-3-note" role="alert"' in refused.text
     assert "Kari Nordmann is in the squad of Nord" in text_of(refused)
@@ -86,3 +87,22 @@ def test_the_other_pages_of_an_event_work_for_a_league(lite):
     assert "Winner Nord" in text_of(host.edit(f"{league.path}/places"))
     host.get(f"{league.path}/stages")
     assert (league.places(), league.findings()) == ({"Nord": {1}, "Sør": {2}}, [])
+
+
+def test_a_host_moves_a_player_and_is_asked_about_the_played_matches(lite):
+    league = League(lite)
+    league.fixture("Nord", "Sør", 2)
+    host = Visitor(lite).as_user(lite)
+    asked = host.edit("/events/1/teams", 409, **{"players-1": "Bjørn Nord\nCato Nord"})
+    saved = host.post("/events/1/teams", **fields_of(asked, "/events/1/teams"), choice=first_choice_on(asked))
+    assert "Anne Nord has left Nord." in text_of(saved)
+    assert league.table()[0] == (1, "Nord", 1, 2, 2, 1)
+
+
+def test_a_fixtures_screen_has_no_findings_about_other_fixtures(lite):
+    league = League(lite, ("Nord", "Sør", "Vest"))
+    league.fixture("Nord", "Sør", 2, round="1")
+    league.match(1, 5, round="1")
+    host = Visitor(lite).as_user(lite)
+    assert "matches already" in text_of(host.get(FIRST_ROUND))
+    assert "matches already" not in text_of(host.get("/events/1/fixture?home=1&away=3&round=2"))

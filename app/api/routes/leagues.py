@@ -20,10 +20,11 @@ from app.tournament.league.standings import TeamRow, TopScorer
 router = api_router("Team leagues")
 
 
-@router.put("/events/{event_id}/teams", Permission.EDIT_EVENTS)
+@router.put("/events/{event_id}/teams", Permission.EDIT_EVENTS, asks=True)
 def replace_teams(tx: Writing, event_id: PathId, new: tournaments.NewTeams) -> tournaments.Teams:
     """Replace an event's teams, which makes it a league. Its matches are posted as any others are, with its id."""
-    return tournaments.teams_of(tx, event_id, tournaments.set_teams(tx, event_id, new))
+    tournaments.set_teams(tx, event_id, new)
+    return tournaments.teams_of(tx, event_id)
 
 
 @router.get("/events/{event_id}/teams")

@@ -194,10 +194,11 @@ teams = define_table("teams", _Teams)
 
 
 class _SquadMembers(_OfALeague):
-    """A player in a team's squad."""
+    """A player in a team's squad. With a `last_day`, the player has left it, and only matches up to then are its."""
 
     team_id: Named[int] = reference("teams")
     player_id: Named[int] = player(Tie.FACT, index=True)
+    last_day: Named[date | None]
 
 
 squad_members = define_table("squad_members", _SquadMembers)

@@ -174,6 +174,8 @@ ADD_ENTRANTS = "entrant=add"
 """Stands among the accepted codes for the answer that puts players on a list of entrants."""
 RESULT_OF_PAIRING = "pairing=result"
 """Stands among them for the answer that a match is its players' pairing, although it is unlike that."""
+MATCHES_STAY = "played=stay"
+"""Stands among them for the answer that a player who leaves a squad leaves the played matches with that team."""
 
 
 class Acceptance(Input):
@@ -188,6 +190,9 @@ class Acceptance(Input):
     )
     pairing: Literal["result"] | SkipJsonSchema[None] = Field(
         default=None, description="For a match with no event that is unlike its players' pairing: it is the result."
+    )
+    played: Literal["stay"] | SkipJsonSchema[None] = Field(
+        default=None, description="For a player who leaves a squad: the matches so far stay with the old team."
     )
 
     @property
@@ -205,6 +210,8 @@ class Acceptance(Input):
             codes.add(ADD_ENTRANTS)
         if self.pairing:
             codes.add(RESULT_OF_PAIRING)
+        if self.played:
+            codes.add(MATCHES_STAY)
         return frozenset(codes)
 
 

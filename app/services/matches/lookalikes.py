@@ -1,7 +1,7 @@
 """Find the stored matches that a new or a changed one may be, by the rule in `same_match`, and ask about them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
@@ -53,8 +53,26 @@ def _confirmed_reports(tx: Reading, match_ids: Iterable[int]) -> Iterator[Record
         yield from tx.db.execute(select(tables.submissions).where(tables.submissions.c.match_id.in_(some)))
 
 
+def _ids_in_leagues(tx: Reading, around: Sequence[MatchRow]) -> set[int]:
+    """Return the matches that have the players and the team league of a given one, and are not casual."""
+    meetings = {(each.event_id, frozenset((each.winner_id, each.loser_id))) for each in around if each.event_id}
+    if not meetings:
+        return set()
+    query = (
+        select(tables.matches.c.id, tables.matches.c.event_id, tables.matches.c.winner_id, tables.matches.c.loser_id)
+        .join_from(tables.leagues, tables.matches, tables.matches.c.event_id == tables.leagues.c.event_id)
+        .where(tables.leagues.c.event_id.in_({event_id for event_id, _ in meetings}))
+        .where(tables.matches.c.casual.is_not(True))
+    )
+    rows = bulk.plain_rows(tx.db, query)
+    return {match_id for match_id, event_id, *pair in rows if (event_id, frozenset(pair)) in meetings}
+
+
 class Neighbours:
-    """The stored matches that are not voided, between the same players as some given ones and within a day of them."""
+    """The stored matches that are not voided, between the same players as some given ones.
+
+    They are within a day of those, or in the same team league.
+    """
 
     def __init__(self, tx: Reading, around: Sequence[MatchRow], last_id: int | None = None) -> None:
         """Matches with a higher id than `last_id` are left out."""
@@ -72,10 +90,12 @@ class Neighbours:
             tables.submissions.c.player_id.in_(playing), tables.submissions.c.played_on.in_(days)
         )
         ids.update(filter(None, tx.db.scalars(reported)))
-        stored = views.stored_among(tx, ids)
+        in_leagues = {key for key in _ids_in_leagues(tx, around) if last_id is None or key <= last_id}
+        stored = views.stored_among(tx, ids | in_leagues)
         self.matches = {key: stored[key] for key in sorted(stored, reverse=True) if not stored[key].voided}
         """Newest first."""
         self.outlines = {key: Outline.of(match) for key, match in self.matches.items()}
+        self.in_leagues = [key for key in self.matches if key in in_leagues]
         self.sources = sources_of(tx, self.matches)
         self._as_reported: dict[Source, list[tuple[int, Outline]]] = defaultdict(list)
         for report in _confirmed_reports(tx, self.matches):
@@ -97,8 +117,14 @@ class Neighbours:
 class _Search:
     """Looks among neighbours for what one source's new accounts may be."""
 
-    def __init__(self, neighbours: Neighbours, source: Source, taken: set[int]) -> None:
+    def __init__(self, neighbours: Neighbours, source: Source, taken: set[int], sender_id: int | None = None) -> None:
+        """`sender_id` is a user who is trusted to know their own matches in a fixture from a new one."""
         self._source = source
+        self._taken = taken
+        self._by_meeting: dict[Hashable, list[int]] = defaultdict(list)
+        for key in neighbours.in_leagues:
+            if sender_id is None or neighbours.matches[key].reporter_id != sender_id:
+                self._by_meeting[same_match.meeting_in_a_league(neighbours.outlines[key])].append(key)
         self._own = Pile(neighbours.told_by([source]), taken)
         self._others = Pile(neighbours.told_only_by_others([source]), taken)
 
@@ -107,6 +133,14 @@ class _Search:
         outline = Outline.of(match)
         yield from self._own.fitting(*same_match.told_again(outline, self._source))
         yield from self._others.fitting(*same_match.told_by_another(outline, self._source))
+        yield from self._in_the_same_fixture(match)
+
+    def _in_the_same_fixture(self, match: MatchRow) -> list[int]:
+        """Return the matches that a new one's two players have in its fixture already."""
+        if match.casual or not self._by_meeting:
+            return []
+        meeting = same_match.meeting_in_a_league(Outline.of(match))
+        return [key for key in self._by_meeting.get(meeting, ()) if key not in self._taken]
 
     def pair_up(self, new: dict[int, MatchRow]) -> dict[int, int]:
         """Give each new match the stored one that it most likely is, if any. No stored match is given twice."""
@@ -115,6 +149,11 @@ class _Search:
             if pile:
                 left = {key: rule(Outline.of(match), self._source) for key, match in new.items() if key not in paired}
                 paired |= same_match.pair_up(left, pile)
+        for key, match in new.items():
+            stored_ids = self._in_the_same_fixture(match)
+            if stored_ids and key not in paired:
+                paired[key] = stored_ids[0]
+                self._taken.add(stored_ids[0])
         return paired
 
 
@@ -136,13 +175,14 @@ def ask_about_new_matches(tx: Writing, plan: Plan, changes: list[Change], last_o
         if change.same_as is not None or neighbours.matches:
             by_source[change.source].append(change)
     taken = {*plan.told_apart, *(each.old.id for each in changes if each.old)}
+    sender_id = None if plan.is_typed_on_a_page else tx.actor.id
     asked = []
     for source, own in by_source.items():
         if source == TYPED and plan.has_new_key:
             taken.update(
                 key for key, _ in neighbours.told_by([TYPED]) if neighbours.matches[key].reporter_id == tx.actor.id
             )
-        search = _Search(neighbours, source, taken)
+        search = _Search(neighbours, source, taken, sender_id)
         paired = _as_answered(own, search, taken)
         paired |= search.pair_up({index: each.new for index, each in enumerate(own) if index not in paired})
         for index, match_id in paired.items():

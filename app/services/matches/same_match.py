@@ -110,6 +110,11 @@ def told_again(match: Outline, source: Source) -> list[Outline]:
     return []  # Two rows of a sheet, or two ids of a program, are two matches. Transcripts are known by their rolls.
 
 
+def meeting_in_a_league(match: Outline) -> Hashable:
+    """Return what is equal for two matches between the same two players in one fixture, whoever won them."""
+    return match.event, match.players, match.round or match.day
+
+
 def fits(account: Outline, patterns: Iterable[Outline]) -> bool:
     """Return whether the account fits any of the patterns."""
     return any(

@@ -7,7 +7,7 @@ from sqlalchemy import select
 
 from app.db import tables
 from app.services.core.archive import Reading
-from app.tournament.league.fixtures import LeagueSetup, ScheduledFixture, Team
+from app.tournament.league.fixtures import Departure, LeagueSetup, ScheduledFixture, Team
 
 
 def has_teams(tx: Reading, event_id: int) -> bool:
@@ -23,32 +23,51 @@ def read_setups(tx: Reading, event_ids: Collection[int], names: Mapping[int, str
     if not leagues:
         return {}
     league_ids = [league.event_id for league in leagues]
-    teams = _read_teams(tx, league_ids, names)
+    teams, departures = _read_teams(tx, league_ids, names)
     schedules = defaultdict(list)
     scheduled = select(tables.scheduled_fixtures).where(tables.scheduled_fixtures.c.event_id.in_(league_ids))
     for row in tx.db.execute(scheduled.order_by(tables.scheduled_fixtures.c.id)):
         schedules[row.event_id].append(ScheduledFixture(row.round, row.home_id, row.away_id))
     return {
         league.event_id: LeagueSetup(
-            teams[league.event_id], league.matches_per_fixture, league.points_per_fixture, schedules[league.event_id]
+            teams[league.event_id],
+            league.matches_per_fixture,
+            league.points_per_fixture,
+            schedules[league.event_id],
+            departures[league.event_id],
         )
         for league in leagues
     }
 
 
-def _read_teams(tx: Reading, event_ids: list[int], names: Mapping[int, str]) -> dict[int, list[Team]]:
-    """Return the teams of some leagues in the order entered, by event id. Two merged players are in a squad once."""
-    members = (
-        select(tables.squad_members.c.team_id, tables.players.c.id, tables.players.c.name)
+def _read_teams(
+    tx: Reading, event_ids: list[int], names: Mapping[int, str]
+) -> tuple[dict[int, list[Team]], dict[int, list[Departure]]]:
+    """Return the teams of some leagues in the order entered, and the departures from them, both by event id.
+
+    Two merged players are in a squad once.
+    """
+    query = (
+        select(tables.squad_members, tables.players.c.name)
         .join_from(tables.squad_members, tables.players)
         .where(tables.squad_members.c.event_id.in_(event_ids))
         .order_by(tables.squad_members.c.id)
     )
+    members = tx.db.execute(query).all()
     squads: dict[int, dict[int, str]] = defaultdict(dict)
-    for team_id, player_id, name in tx.db.execute(members):
-        squads[team_id][player_id] = names.get(player_id, name)
+    for row in members:
+        if row.last_day is None:
+            squads[row.team_id][row.player_id] = names.get(row.player_id, row.name)
+
     teams = defaultdict(list)
+    teams_by_id = {}
     query = select(tables.teams).where(tables.teams.c.event_id.in_(event_ids)).order_by(tables.teams.c.id)
     for row in tx.db.execute(query):
-        teams[row.event_id].append(Team(row.id, row.name, squads[row.id]))
-    return teams
+        teams_by_id[row.id] = Team(row.id, row.name, squads[row.id])
+        teams[row.event_id].append(teams_by_id[row.id])
+
+    departures = defaultdict(list)
+    for row in sorted((row for row in members if row.last_day), key=lambda row: row.last_day):
+        name = names.get(row.player_id, row.name)
+        departures[row.event_id].append(Departure(row.player_id, name, teams_by_id[row.team_id], row.last_day))
+    return teams, departures

@@ -4,22 +4,23 @@ The fixtures and the table follow from those and from the event's matches, and a
 module keeps a league right when players or events are merged.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import ConfigDict, Field, StrictBool
 from sqlalchemy import select
 
 from app.db import tables
-from app.faults import ConflictError, Fault, InvalidError, NotFoundError, fault, refuse_errors, warning
-from app.formats.findings import JsonFault
+from app.faults import ConflictError, Fault, InvalidError, NotFoundError, fault, refuse_errors
 from app.services import events
 from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Input, Label, Whole, parse
 from app.services.players import KnownPlayer, PlayerReference, Reference, Roster
+from app.services.tournaments.departures import follow_new_squads
 from app.services.tournaments.draws import Draw, draw_to_change
 from app.services.tournaments.league_rows import has_teams, read_setups
 from app.services.tournaments.pairings import CHANCE, is_drawn
@@ -80,12 +81,22 @@ class SquadMember:
 
 
 @dataclass(frozen=True, slots=True)
+class FormerMember:
+    """A player who has left a squad, and whose matches up to and including `last_day` count for the team."""
+
+    id: int
+    name: str
+    last_day: date
+
+
+@dataclass(frozen=True, slots=True)
 class ListedTeam:
     """A team with its squad, in the order entered."""
 
     id: int
     name: str
     players: list[SquadMember]
+    former_players: list[FormerMember]
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,7 +106,6 @@ class Teams:
     teams: list[ListedTeam]
     matches_per_fixture: int
     points_per_fixture: int
-    warnings: list[JsonFault]
 
 
 class _Squad(NamedTuple):
@@ -105,13 +115,16 @@ class _Squad(NamedTuple):
     player_ids: list[int]
 
 
-def teams_of(tx: Reading, event_id: int, warnings: Sequence[Fault] = ()) -> Teams:
+def teams_of(tx: Reading, event_id: int) -> Teams:
     """Return an event's teams as clients read them, or refuse an unknown event."""
     setup = _setup_of(tx, events.get(tx, event_id).id)
-    teams = [
-        ListedTeam(team.id, team.name, [SquadMember(*member) for member in team.squad.items()]) for team in setup.teams
-    ]
-    return Teams(teams, setup.matches_per_fixture, setup.points_per_fixture, list(warnings))
+    teams = []
+    for team in setup.teams:
+        former = [
+            FormerMember(each.player_id, each.name, each.last_day) for each in setup.departures if each.team is team
+        ]
+        teams.append(ListedTeam(team.id, team.name, [SquadMember(*member) for member in team.squad.items()], former))
+    return Teams(teams, setup.matches_per_fixture, setup.points_per_fixture)
 
 
 def _setup_of(tx: Reading, event_id: int) -> LeagueSetup:
@@ -119,8 +132,8 @@ def _setup_of(tx: Reading, event_id: int) -> LeagueSetup:
     return read_setups(tx, [event_id], {}).get(event_id, _NO_LEAGUE)
 
 
-def set_teams(tx: Writing, event_id: int, new: NewTeams) -> list[Fault]:
-    """Replace an event's teams, log it, and return a warning for each player who leaves a team after playing for it.
+def set_teams(tx: Writing, event_id: int, new: NewTeams) -> None:
+    """Replace an event's teams, and log it. Ask about each team and player that has played, and is gone.
 
     All faulty teams are refused at once, and so is an actor who may not change the event. A team keeps its part in
     the schedule if it keeps its name, or most of its squad.
@@ -134,7 +147,8 @@ def set_teams(tx: Writing, event_id: int, new: NewTeams) -> list[Fault]:
     now = _setup_of(tx, draw.event.id)
     if _as_logged(now) != _as_logged(old):
         audit.note(tx, Action.SET_TEAMS, "event", draw.event.id, before=_as_logged(old), after=_as_logged(now))
-    return list(_check_who_has_left(draw.league, now)) if draw.league and now.teams else []
+    if draw.league:
+        follow_new_squads(tx, draw.event.id, draw.league, now)
 
 
 def add_stand_in(tx: Writing, event_id: int, team_id: int, reference: Reference) -> None:
@@ -202,8 +216,7 @@ def _store_teams(tx: Writing, event_id: int, old: LeagueSetup, squads: Sequence[
     is_counted_alike = not squads or all(getattr(old, name) == value for name, value in counting.items())
     if sorted(squads) == sorted(old_squads) and is_counted_alike:
         return
-    for table in (tables.leagues, tables.squad_members):
-        tx.db.execute(table.delete().where(table.c.event_id == event_id))
+    tx.db.execute(tables.leagues.delete().where(tables.leagues.c.event_id == event_id))
     if squads:
         tx.insert(tables.leagues, event_id=event_id, **counting)
 
@@ -212,6 +225,9 @@ def _store_teams(tx: Writing, event_id: int, old: LeagueSetup, squads: Sequence[
     fixtures = tables.scheduled_fixtures
     has_gone_team = fixtures.c.home_id.in_(gone_ids) | fixtures.c.away_id.in_(gone_ids)
     tx.db.execute(fixtures.delete().where(fixtures.c.event_id == event_id, has_gone_team))
+    members = tables.squad_members
+    is_replaced = members.c.last_day.is_(None) | members.c.team_id.in_(gone_ids)
+    tx.db.execute(members.delete().where(members.c.event_id == event_id, is_replaced))
     tx.db.execute(tables.teams.delete().where(tables.teams.c.id.in_(gone_ids)))
     for name, player_ids in squads:
         if name in kept_ids:
@@ -242,21 +258,6 @@ def _as_logged(setup: LeagueSetup) -> dict[str, Any]:
         "matches_per_fixture": setup.matches_per_fixture,
         "points_per_fixture": setup.points_per_fixture,
     }
-
-
-def _check_who_has_left(before: League, now: LeagueSetup) -> Iterator[Fault]:
-    """Yield a warning for each player who has matches in the fixtures of a team, and is no longer in its squad."""
-    old_teams = before.setup.teams_by_player()
-    squads = {team.id: team.squad for team in now.teams}
-    for scorer in before.top_scorers:
-        if scorer.player_id not in squads.get(old_teams[scorer.player_id].id, ()):
-            yield warning(
-                "left_the_squad",
-                "{name} has played for {team}, and those matches no longer count for it. "
-                "To keep them, put the player back in its squad.",
-                name=scorer.name,
-                team=scorer.team,
-            )
 
 
 # The schedule
@@ -337,4 +338,5 @@ def keep_one_league(tx: Writing, stays_id: int, goes_id: int) -> None:
 def _essence_of(setup: LeagueSetup) -> tuple[object, ...]:
     """Return what is equal for two leagues that give the same table, whatever the order of their teams and players."""
     squads = {caseless_key(team.name): set(team.squad) for team in setup.teams}
-    return squads, setup.matches_per_fixture, setup.points_per_fixture
+    departures = {(each.player_id, caseless_key(each.team.name), each.last_day) for each in setup.departures}
+    return squads, departures, setup.matches_per_fixture, setup.points_per_fixture

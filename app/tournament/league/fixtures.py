@@ -28,6 +28,15 @@ class ScheduledFixture(NamedTuple):
     away_id: int
 
 
+class Departure(NamedTuple):
+    """A player who has left a team. The matches up to and including `last_day` still count for it."""
+
+    player_id: int
+    name: str
+    team: Team
+    last_day: date
+
+
 class LeagueSetup(NamedTuple):
     """All that the host has declared of a league."""
 
@@ -35,10 +44,22 @@ class LeagueSetup(NamedTuple):
     matches_per_fixture: int = 3
     points_per_fixture: int = 2
     schedule: Sequence[ScheduledFixture] = ()
+    departures: Sequence[Departure] = ()
+    """The earliest first."""
 
     def teams_by_player(self) -> dict[int, Team]:
         """Return the team of each player who is in a squad, by player id."""
         return {player_id: team for team in self.teams for player_id in team.squad}
+
+    def teams_on(self, day: date) -> dict[int, Team]:
+        """Return the team that each player's matches of a day count for, by player id."""
+        since_left = {each.player_id: each.team for each in reversed(self.departures) if day <= each.last_day}
+        return self.teams_by_player() | since_left
+
+    def members(self) -> dict[int, tuple[str, Team]]:
+        """Return the name and the latest team of everyone who is in a squad or has left one, by player id."""
+        former = {each.player_id: (each.name, each.team) for each in self.departures}
+        return former | {player_id: (name, team) for team in self.teams for player_id, name in team.squad.items()}
 
 
 @dataclass(slots=True, eq=False)
@@ -55,6 +76,8 @@ class Fixture:
     """How many matches it has when it is full."""
     is_scheduled: bool = False
     bouts: list[Bout] = field(default_factory=list)
+    won_by: list[Team] = field(default_factory=list)
+    """The team that has won each of `bouts`."""
 
     @property
     def teams(self) -> frozenset[Team]:
@@ -63,7 +86,7 @@ class Fixture:
 
     def wins_of(self, team: Team) -> int:
         """Return how many of its matches a team has won."""
-        return sum(bout.winner_id in team.squad for bout in self.bouts)
+        return self.won_by.count(team)
 
     @property
     def winner(self) -> Team | None:
@@ -105,12 +128,13 @@ def sort_into_fixtures(setup: LeagueSetup, bouts: Sequence[Bout]) -> tuple[list[
 
     Each bout that is not casual is in exactly one fixture, or is a misfit.
     """
-    team_of = setup.teams_by_player()
+    teams_by_day = {day: setup.teams_on(day) for day in {bout.played_on for bout in bouts}}
     misfits = []
     bouts_by_teams: dict[frozenset[Team], list[Bout]] = defaultdict(list)
     for bout in bouts:
         if bout.is_casual:
             continue
+        team_of = teams_by_day[bout.played_on]
         if not bout.pair <= team_of.keys():
             misfits.append(Misfit(bout, "no_squad"))
         elif team_of[bout.winner_id] is team_of[bout.loser_id]:
@@ -131,6 +155,7 @@ def sort_into_fixtures(setup: LeagueSetup, bouts: Sequence[Bout]) -> tuple[list[
     for fixture in fixtures:
         misfits += [Misfit(bout, "fixture_is_full") for bout in fixture.bouts[fixture.size :]]
         del fixture.bouts[fixture.size :]
+        fixture.won_by = [teams_by_day[bout.played_on][bout.winner_id] for bout in fixture.bouts]
     return sorted(fixtures, key=_order_of_play), misfits
 
 

@@ -63,7 +63,7 @@ def _main_stage(
     has_ended = any(stage.finished for stage in declarations.declared if not stage.stage)
     is_finished = bool(counted_ids) and (has_ended or league.is_played_out(is_over=is_over))
     ranks = {row.team_id: row.rank for row in league.table}
-    standing = {player_id: ranks[team.id] for player_id, team in league.setup.teams_by_player().items()}
+    standing = {player_id: ranks[team.id] for player_id, (_, team) in league.setup.members().items()}
 
     entered = next((stage for stage in declarations.entered if not stage.stage), None)
     fixed = _entered_team_places(league, entered)
@@ -106,7 +106,7 @@ def _main_stage(
 
 def _entered_team_places(league: League, entered: EnteredStage | None) -> Places:
     """Return the places that the host has entered, by team id. A team has the best of its players' places."""
-    team_of = league.setup.teams_by_player()
+    team_of = {player_id: team for player_id, (_, team) in league.setup.members().items()}
     worst_first = sorted(entered.places if entered else (), key=lambda entry: -entry.place)
     return {team_of[entry.player_id].id: entry.place for entry in worst_first if entry.player_id in team_of}
 
@@ -115,11 +115,10 @@ def _placings(league: League, places: Places, entered: EnteredStage | None) -> I
     """Yield a placing for each player in a squad, with the team's place, and for others who have an entered place."""
     entries: dict[int, EnteredPlace] = {entry.player_id: entry for entry in entered.places} if entered else {}
     records = {scorer.player_id: (scorer.wins, scorer.losses) for scorer in league.top_scorers}
-    for team in league.setup.teams:
-        for player_id, name in team.squad.items():
-            wins, losses = records.get(player_id, (0, 0))
-            prize = entries.pop(player_id).prize if player_id in entries else None
-            yield Placing(places.get(team.id), player_id, name, wins, losses, team.name, prize)
+    for player_id, (name, team) in league.setup.members().items():
+        wins, losses = records.get(player_id, (0, 0))
+        prize = entries.pop(player_id).prize if player_id in entries else None
+        yield Placing(places.get(team.id), player_id, name, wins, losses, team.name, prize)
     for entry in entries.values():
         yield Placing(entry.place, entry.player_id, entry.name, 0, 0, entry.team, entry.prize)
 

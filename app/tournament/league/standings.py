@@ -107,8 +107,7 @@ def _top_scorers(setup: LeagueSetup, counted: Sequence[Bout], order: NameOrder) 
     ranks = rank({player_id: -wins[player_id] for player_id in wins | losses})
     rows = [
         TopScorer(ranks[player_id], player_id, name, team.name, wins[player_id], losses[player_id])
-        for team in setup.teams
-        for player_id, name in team.squad.items()
+        for player_id, (name, team) in setup.members().items()
         if player_id in ranks
     ]
     return sorted(rows, key=lambda row: (row.rank, row.losses, order(row.name), row.player_id))

@@ -22,6 +22,7 @@ from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Day, Id, Input, Label, Length, Whole, parse
 from app.services.core.versions import require_version, version_of
 from app.services.tournaments import MOST_TEAMS, Draw
+from app.tournament.bouts import round_key
 from app.tournament.league.fixtures import Fixture
 from app.web import picker
 from app.web.form import Form
@@ -71,7 +72,7 @@ def set_teams(tx: Writing, form: Form, event_id: PathId) -> Done:
     teams = [{"name": form.value(f"name-{number}", Label), "players": squads[number]} for number in numbers]
     new = parse(tournaments.NewTeams, form.given(*_COUNTING_FIELDS) | {"teams": teams})
     try:
-        warnings += tournaments.set_teams(tx, event_id, new)
+        tournaments.set_teams(tx, event_id, new)
     except InvalidError as error:
         raise InvalidError(*(_move_to_row(each, numbers) for each in error.faults)) from None
     return saved(f"/events/{event_id}/teams", warnings=warnings)
@@ -99,12 +100,20 @@ def _read_squads(tx: Writing, form: Form, numbers: Sequence[int]) -> tuple[dict[
         listed = players.find_or_add_players(tx, lines, form.as_model(players.SheetOptions), RowFaults())
     except InvalidError as error:
         rows = [number for number, _ in written]
-        raise InvalidError(*(_move_to_row(each.at(field="players"), rows) for each in error.faults)) from None
+        faults = [_without_its_row(each) if each.choices else each.at(field="players") for each in error.faults]
+        raise InvalidError(*(_move_to_row(each, rows) for each in faults)) from None
+    finally:
+        tx.questions[:] = map(_without_its_row, tx.questions)
     squads: dict[int, list[int]] = {number: [] for number in numbers}
     for number, who in written:
         if who in listed.found:
             squads[number].append(listed.found[who].id)
     return squads, listed.warnings
+
+
+def _without_its_row(asked: Fault) -> Fault:
+    """Return a question about a name without its row, which is counted across all squads and is not on the page."""
+    return asked.at(row=None, field=None)
 
 
 def _move_to_row(found: Fault, numbers: Sequence[int]) -> Fault:
@@ -177,6 +186,7 @@ def show_fixture(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Res
         fixture=fixture,
         which=_fields_naming(fixture, form.value("day", Day | None)),
         references=players.references_to(tx, [*fixture.home.squad, *fixture.away.squad]),
+        played=[f"{bout.winner_id} {bout.loser_id}" for bout in fixture.bouts],
         length=_usual_length(tx, draw),
         today=tx.today,
         findings=_findings_about(tx, draw, fixture),
@@ -214,9 +224,14 @@ def _usual_length(tx: Reading, draw: Draw) -> int:
 
 
 def _findings_about(tx: Reading, draw: Draw, fixture: Fixture) -> list[Fault]:
-    """Return the event's findings that name a match of one of the fixture's players."""
+    """Return the event's findings about the two teams' matches, but for those against a third in another round."""
     playing = {*fixture.home.squad, *fixture.away.squad}
-    match_ids = {bout.id for bout in draw.classes[0].stages[0].bouts if bout.pair & playing}
+    of_other_teams = tournaments.require_league(draw).setup.teams_by_player().keys() - playing
+    match_ids = set()
+    for bout in draw.classes[0].stages[0].bouts:
+        is_elsewhere = bout.pair & of_other_teams and round_key(bout.round) != round_key(fixture.round)
+        if bout.pair & playing and not is_elsewhere:
+            match_ids.add(bout.id)
     return [each for each in tournaments.findings_of(tx, None, draw) if each.text.values.get("match_id") in match_ids]
 
 

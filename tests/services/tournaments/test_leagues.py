@@ -11,7 +11,7 @@ from python_calamine import CalamineWorkbook
 
 from app.services import tournaments
 from app.services.core.actors import OPERATOR
-from tests.support.client import codes
+from tests.support.client import asked, choices, codes
 from tests.support.clock import TODAY, YESTERDAY
 from tests.support.leagues import League, count_table
 from tests.support.match_files import SHORT_MATCH
@@ -102,10 +102,71 @@ def test_a_stand_ins_match_counts_once_the_player_is_in_the_squad(lite):
     league.match(1, 4)
     league.match(stand_in, 5)
     league.squads["Nord"].append(stand_in)
-    assert league.save()["warnings"] == []
+    league.save()
     assert (league.table()[0], league.findings()) == ((1, "Nord", 1, 2, 2, 0), [])
-    league.squads["Sør"].append(league.squads["Nord"].pop())
-    assert codes(league.save()["warnings"]) == ["left_the_squad"]
+
+
+def test_a_player_who_changes_team_leaves_the_played_matches_with_the_old_one(api):
+    league = League(api, THREE)
+    league.fixture("Nord", "Sør", 2)
+    league.fixture("Nord", "Vest", 2, day=8)
+    before = league.table()
+    league.squads["Vest"].insert(0, league.squads["Nord"].pop(0))
+    (question,) = league.save(409)["questions"]
+    assert choices(question) == ["played=stay", "accept=left_the_squad"]
+    saved = league.save(answer="played=stay")
+    assert saved["teams"][0]["former_players"] == [{"id": 1, "name": "Anne Nord", "last_day": "2025-03-08"}]
+    assert (league.table(), league.findings()) == (before, ["no_winner"])
+
+    league.fixture("Vest", "Sør", 3, day=15)
+    counted = [(1, "Nord", 2, 4, 4, 2), (2, "Vest", 2, 2, 4, 2), (3, "Sør", 2, 0, 1, 5)]
+    assert (league.table(), league.places()) == (counted, {"Nord": {1}, "Vest": {2}, "Sør": {3}})
+    best = api.everything(f"{league.path}/top-scorers")[0]
+    assert (best["player_id"], best["team"], best["wins"]) == (1, "Vest", 3)
+
+    for squad in ([1, 2, 3], [2, 3]):  # Back to the first team, and then out of the league.
+        league.squads |= {"Nord": squad, "Vest": [7, 8, 9]}
+        league.save(answer="played=stay")
+        assert league.table() == counted
+    (twin,) = api.players("Misspelt Twin")
+    api.post(f"/players/{twin}/merge", 200, duplicate_id=1, reason="One person")
+    assert league.table() == counted
+
+
+def test_a_player_who_was_in_the_wrong_squad_takes_the_matches_along_also_after_a_wrong_answer(lite):
+    league = League(lite, THREE)
+    league.match(1, 4)
+    wrong, right = dict(league.squads), league.squads | {"Nord": [2, 3], "Vest": [1, 7]}
+    for league.squads, answer in ((right, "played=stay"), (wrong, ""), (right, "accept=left_the_squad")):
+        league.save(answer=answer)
+    assert league.table()[0] == (1, "Vest", 0, 0, 1, 0)
+
+
+def test_a_team_that_has_played_is_not_removed_unasked(lite):
+    league = League(lite, THREE)
+    league.fixture("Nord", "Vest", 2)
+    del league.squads["Vest"]
+    assert asked(league.save(409)) == ["removed_team"]
+    league.save(answer="accept=removed_team")
+    assert league.table() == [(1, "Nord", 0, 0, 0, 0), (1, "Sør", 0, 0, 0, 0)]
+
+
+@pytest.mark.parametrize(
+    ("label", "differing"),
+    [("1", {"played_on": "2025-03-20"}), ("1", {"winner": 4, "loser": 1}), (None, {"winner": 4, "loser": 1})],
+)
+def test_a_second_account_of_two_players_in_a_fixture_is_asked_about(api, label, differing):
+    league = League(api)
+    stored = league.match(1, 4, round=label)
+    again = {name: stored[name] for name in ("played_on", "length", "event_id", "round")} | {"winner": 1, "loser": 4}
+    again |= differing | {"winner_score": 13, "loser_score": 5}
+    other = api.user("admin")
+    (question,) = other.post("/matches", 409, **again)["questions"]
+    assert choices(question) == ["same_as=1", "rematch=true"]
+    same = other.send("POST", "/matches?same_as=1", json=again).json()
+    assert (same["id"], same["winner"]["id"], same["played_on"]) == (1, 1, "2025-03-01")
+    assert same["loser_score"] == (5 if again["winner"] == 1 else None)
+    other.post("/matches", **again | {"round": "2", "played_on": "2025-03-25"})
 
 
 def test_a_stand_in_from_another_squad_is_a_finding(lite):

@@ -2,6 +2,9 @@
 //
 // The rows that are left move up, and one row is hidden for each match that waits. So the form looks as it will when
 // the server has them.
+//
+// What is chosen and not saved is kept as the tab's draft. So it outlasts adding a stand-in, and the form losing a row
+// when someone else saves a match.
 
 import { showProblem } from "./forms.js";
 import { addEntry, entries, isOpen, onOutboxChange } from "./outbox.js";
@@ -32,6 +35,78 @@ export function sendFixtureToOutbox() {
   });
   onPairingsUpdated(hideWaitingRows);
   hideWaitingRows();
+  keepDrafts();
+}
+
+/** Note the form's rows whenever they change, and put them into each new form for the same fixture. */
+function keepDrafts() {
+  const shownForm = () => findAll("form[data-fixture]", HTMLFormElement)[0];
+  let form = shownForm();
+  const isFromTheServer = form && readRows(form).some((row) => row.won);
+  if (form && !isFromTheServer) restoreDraft(form);
+  document.addEventListener("input", () => form && storeDraft(form));
+  onPairingsUpdated(() => {
+    if (form === shownForm()) return;
+    form = shownForm();
+    if (form) restoreDraft(form);
+  });
+}
+
+/**
+ * Keep the rows in which something is chosen. The date and the length are kept only along with a result.
+ * @param {HTMLFormElement} form
+ */
+function storeDraft(form) {
+  const rows = readRows(form).filter((row) => Object.values(row).some(Boolean));
+  const shared = { played_on: textOf(form, "played_on"), length: textOf(form, "length") };
+  const draft = { rows, shared: rows.some((row) => row.won) ? shared : {} };
+  try {
+    sessionStorage.setItem(`fixture ${form.dataset.fixture}`, JSON.stringify(draft));
+  } catch {
+    // A browser that stores nothing still has the form.
+  }
+}
+
+/**
+ * Fill the form with the draft's rows, but for those that are stored by now. If it has too few, results go first.
+ * @param {HTMLFormElement} form
+ */
+function restoreDraft(form) {
+  const draft = readDraft(form);
+  if (!draft) return;
+  const played = (form.dataset.played ?? "").split(",");
+  const rows = draft.rows.filter((row) => !isAmong(played, row));
+  const room = readRows(form).length;
+  if (rows.length > room) rows.sort((one, other) => Number(!one.won) - Number(!other.won));
+  for (let index = 0; index < room; index += 1) writeRow(form, index + 1, rows[index] ?? BLANK_ROW);
+  for (const [name, value] of Object.entries(draft.shared)) {
+    const field = fieldOf(form, name);
+    if (field) field.value = value;
+  }
+  storeDraft(form);
+}
+
+/**
+ * @param {HTMLFormElement} form
+ * @returns {{rows: Row[], shared: Record<string, string>} | undefined}
+ */
+function readDraft(form) {
+  try {
+    return readJson(sessionStorage.getItem(`fixture ${form.dataset.fixture}`));
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * Return whether a row's two players have a stored match, and the row does not give it another winner.
+ * @param {string[]} played Each has the winner's id and then the loser's.
+ * @param {Row} row
+ */
+function isAmong(played, row) {
+  const hasHomeWon = played.includes(`${row.home} ${row.away}`);
+  const hasAwayWon = played.includes(`${row.away} ${row.home}`);
+  return (hasHomeWon && !row.won.startsWith("away")) || (hasAwayWon && !row.won.startsWith("home"));
 }
 
 /**
@@ -56,6 +131,7 @@ function save(form, event) {
     showProblem(form, say("storageFull"));
   }
   for (const index of rows.keys()) writeRow(form, index + 1, left[index] ?? BLANK_ROW);
+  storeDraft(form);
 }
 
 /**
@@ -91,6 +167,11 @@ function entryFor(form, row) {
   if (row.won.endsWith("walkover")) fields.score = "w.o.";
   else if (row.points) fields.score = `${length}-${row.points}`;
   return { fields, label: [`${winner} – ${loser}`, fields.score, form.dataset.name].filter(Boolean).join(", ") };
+}
+
+/** @param {HTMLFormElement} form */
+function readRows(form) {
+  return findAll("fieldset.board", HTMLFieldSetElement, form).map((_, index) => readRow(form, index + 1));
 }
 
 /**
