@@ -25,6 +25,7 @@ function leaveNoTrace() {
   }
   forgetUser();
   forgetOfflinePages();
+  sessionStorage.clear(); // It has the drafts of fixtures.
 }
 
 /** Let matches wait on this phone. In a browser that lacks what that takes, the forms are sent as they are. */

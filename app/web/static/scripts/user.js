@@ -40,5 +40,4 @@ export function followUser() {
 /** Leave the phone with no current user. Their outbox stays, unseen, until they sign in again. */
 export function forgetUser() {
   localStorage.removeItem(STORAGE_KEY);
-  sessionStorage.clear(); // It has the drafts of fixtures.
 }
