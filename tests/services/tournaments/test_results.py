@@ -92,7 +92,7 @@ def test_the_page_and_the_files_hold_the_draw(played):
     sheet = played.download(f"{path}/results", format="csv", lang="nb").text
     assert "\r\nMester;Oppsamling;1;6;Bo Dal;3;0;;\r\n" in sheet
     pdf = PdfReader(io.BytesIO(played.download(f"{path}/results", format="pdf").content)).pages[0].extract_text()
-    for word in ("Kvartfinale", "Oppsamling", "w.o.", "10 entrants"):
+    for word in ("Quarter-final", "Oppsamling", "w.o.", "10 entrants"):
         assert word in pdf
 
 
