@@ -101,6 +101,7 @@ class SheetPage(Generic[OptionsT, FileT]):
             defaults=self.defaults,
             carried=[setting for setting in _settings(form) if setting not in offered],
             shown=dry_run.version,
+            own_address=self._address(visit) if visit.request.method == "POST" else None,
             **values,
         )
 
@@ -221,10 +222,15 @@ class SheetPage(Generic[OptionsT, FileT]):
             if not is_replaced:
                 settings.append((name, value))
         settings += [("player", answer) for answer in searched]
-        if form.given(*self.given_last):  # That text may be private, so it stays out of the address.
-            form.sent = ImmutableMultiDict(settings)
+        form.sent = ImmutableMultiDict(settings)
+        if form.given(*self.given_last):  # The address would lose that text.
             return self.show(visit, ticket)
-        return redirect(f"{visit.request.scope['path']}?{urlencode(settings)}")
+        return redirect(self._address(visit))
+
+    def _address(self, visit: Visit) -> str:
+        """Return the preview's address with the form's settings, but not those given last, which may be private."""
+        settings = [(name, value) for name, value in _settings(visit.form) if name not in self.given_last]
+        return f"{visit.request.scope['path']}?{urlencode(settings)}"
 
 
 def _settings(form: Form) -> list[tuple[str, str]]:

@@ -76,3 +76,17 @@ def test_the_demos_banner_has_no_violation(open_site, new_database, tmp_path):
         page.goto("/")
         assert "invented" in page.get_by_role("complementary").inner_text()
         assert page.evaluate(VIOLATIONS) == []
+
+
+def test_the_way_out_of_editing_a_match_that_waits_has_the_colour_of_its_text(site, signed_in):
+    page = signed_in("admin")
+    page.goto("/enter")
+    page.get_by_label("Winner", exact=True).fill("Nobody")
+    page.get_by_label("Loser", exact=True).fill("Unknown")
+    page.get_by_label("Score", exact=True).press("Enter")
+    expect(page.locator("#outbox")).to_contain_text("Needs your answer.")
+    page.get_by_role("button", name="Edit").click()
+    way_out = page.get_by_role("button", name="Leave it as it was")
+    expect(way_out).to_be_visible()
+    colour = "element => getComputedStyle(element).color"
+    assert way_out.evaluate(colour) == page.locator("p[data-editing]").evaluate(colour)

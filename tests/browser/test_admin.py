@@ -116,3 +116,33 @@ def test_enter_in_the_adopting_form_adopts_the_list(site, signed_in):
     page.locator("[name=reason]").press("Enter")
     page.wait_for_url("**/import/*")
     assert site.api.standings()["Anne"] == (1600, 1)
+
+
+def test_back_and_the_other_language_keep_a_printed_lists_date_and_what_is_typed_for_adopting(site, signed_in):
+    site.api.match(*site.api.players("Anne", "Brit"))
+    page = signed_in("admin")
+    page.goto("/reconcile")
+    page.get_by_label("The list's date").fill("2025-12-30")
+    page.get_by_label("Or paste the rows").fill("name,rating\nAnne,1600")
+    page.get_by_role("button", name="Compare").click()
+    page.get_by_label("Source").fill("Norpunkt 4/2025")
+    page.get_by_label("Reason").fill("Moving in")
+    page.get_by_label("The list's date").fill("2025-12-31")
+    page.get_by_role("button", name="Update the preview").click()
+    page.wait_for_url("**/reconcile/*?*as_of=2025-12-31*")
+    assert "Moving" not in page.url
+
+    follow(page, "Anne")
+    page.go_back()
+    expect(page.get_by_label("The list's date")).to_have_value("2025-12-31")
+    expect(page.get_by_label("Source")).to_have_value("Norpunkt 4/2025")
+    expect(page.get_by_label("Reason")).to_have_value("Moving in")
+
+    with page.expect_navigation():
+        page.get_by_role("button", name="Update the preview").click()
+    follow(page, "Norsk")
+    expect(page.locator("[name=source]")).to_have_value("Norpunkt 4/2025")
+    page.locator("[name=reason]").press("Enter")
+    page.wait_for_url("**/import/*")
+    (checkpoint,) = site.api.everything("/players/1/checkpoints")
+    assert (checkpoint["date"], checkpoint["rating"]) == ("2025-12-31", 1600)

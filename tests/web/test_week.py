@@ -155,3 +155,9 @@ def test_a_players_page_compares_them_with_another(three):
     visitor = Visitor(three)
     fields = fields_of(visitor.get("/players/3"), "/head-to-head") | {"opponent": "Anne"}
     assert "Cato 1–0 Anne" in text_of(visitor.http.get("/head-to-head", params=fields))
+
+
+def test_a_newcomer_who_is_not_on_the_official_list_is_said_to_be_new_on_that_of_everyone(three):
+    three.players("Dina")
+    three.match("Dina", "Anne", ago(1))
+    assert "The last seven days: New on the list of everyone." in page(three, "/players/4")

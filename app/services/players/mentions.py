@@ -39,8 +39,8 @@ If it were only changed, a match would count twice when it is sent again, and a 
 """
 
 _ReplaceNames = Callable[[str], str]
-_ScrubText = Callable[[str, bool], str]
-"""Takes a text and whether it is tied to the player, and returns the text to store."""
+_ScrubText = Callable[[str, bool, bool], str]
+"""Takes a text, whether it is tied to the player and whether it goes whole, and returns the text to store."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +53,7 @@ class Mention:
     """The table that holds it."""
     text: str
     scrubbed: str
+    """Empty if the whole text goes, as a web address does."""
     is_tied: bool
     """It stands in the player's own record, match or import, and always goes."""
     goes: bool
@@ -158,15 +159,15 @@ class Scrubber:
             return self._without_numbers(text, is_about_player=False) != text
         return self.without_player(text) != text
 
-    def scrub_label(self, table_name: str, text: str, is_tied: bool) -> str:
+    def scrub_label(self, table_name: str, text: str, is_tied: bool, goes_whole: bool) -> str:
         """Return a label, such as an event's name, as it is to be stored. Note it if it holds the player."""
         scrubbed = self._scrub(self._replace_in_label, text)
-        return self._choose(table_name, text, scrubbed, is_tied=is_tied)
+        return self._choose(table_name, text, scrubbed, is_tied=is_tied, goes_whole=goes_whole)
 
-    def scrub_log_text(self, table_name: str, text: str, is_tied: bool) -> str:
+    def scrub_log_text(self, table_name: str, text: str, is_tied: bool, goes_whole: bool) -> str:
         """Return a text of a log, such as a reason, as it is to be stored. Note it if it holds the player."""
         scrubbed = self._scrub(self._replace_in_log, text, is_about_player=is_tied)
-        return self._choose(table_name, text, scrubbed, is_tied=is_tied)
+        return self._choose(table_name, text, scrubbed, is_tied=is_tied, goes_whole=goes_whole)
 
     def note_mention(self, table_name: str, text: str, scrubbed: str, *, is_tied: bool) -> bool:
         """Note a text that holds the player, and return whether it is to be replaced by `scrubbed`."""
@@ -181,10 +182,12 @@ class Scrubber:
         self._mentions.setdefault((key, is_sure), Mention(key, table_name, text, scrubbed, is_sure, is_replaced))
         return is_replaced
 
-    def _choose(self, table_name: str, text: str, scrubbed: str, *, is_tied: bool) -> str:
+    def _choose(self, table_name: str, text: str, scrubbed: str, *, is_tied: bool, goes_whole: bool) -> str:
         """Return `scrubbed` if the text is to be replaced, and otherwise `text`. Note a mention if the two differ."""
         if scrubbed == text:
             return text
+        if goes_whole:
+            scrubbed = ""
         is_replaced = self.note_mention(table_name, text, scrubbed, is_tied=is_tied)
         return scrubbed if is_replaced else text
 
@@ -367,18 +370,18 @@ class _RowScrubber:
             # A player's or a user's own name is theirs, even where it is the same as this one.
             skipped_keys |= {"name", "member_number"}
         is_tied = self.ties.is_tied(table, row)
-        new = {name: self._scrub_value(value, skipped_keys, is_tied) for name, value in values.items()}
+        new = {name: self._scrub_value(name, value, skipped_keys, is_tied) for name, value in values.items()}
         new |= {key: None for key in KEYS_THAT_GO_WHOLE if new.get(key) != values.get(key)}
         if table is tables.imports and "new_players" in row.receipt:
             new["receipt"]["new_players"] = self._scrub_new_players(row.id, row.receipt["new_players"])
         return new
 
-    def _scrub_value(self, value: Any, skipped_keys: set[str], is_tied: bool) -> Any:
-        """Return any JSON value with the player taken out of its texts, except those under `skipped_keys`."""
+    def _scrub_value(self, key: str, value: Any, skipped_keys: set[str], is_tied: bool) -> Any:
+        """Return the JSON value of a key with the player taken out of its texts, except those under `skipped_keys`."""
         if isinstance(value, str):
-            return self.scrub_text(value, is_tied)
+            return self.scrub_text(value, is_tied, key in KEYS_THAT_GO_WHOLE)
         if isinstance(value, list):
-            return [self._scrub_value(item, skipped_keys, is_tied) for item in value]
+            return [self._scrub_value(key, item, skipped_keys, is_tied) for item in value]
         if isinstance(value, dict):
             return self._scrub_object(value, skipped_keys, is_tied)
         return value
@@ -400,7 +403,7 @@ class _RowScrubber:
         new = dict(old)
         for key, value in old.items():
             if key not in own_skipped_keys:
-                new[key] = self._scrub_value(value, skipped_keys, is_tied)
+                new[key] = self._scrub_value(key, value, skipped_keys, is_tied)
         for key in KEYS_THAT_GO_WHOLE:
             if new.get(key) != old.get(key):
                 del new[key]

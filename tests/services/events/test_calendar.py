@@ -122,6 +122,9 @@ def test_anonymising_removes_a_link_that_names_the_player(lite, path):
     lite.players("Bjørn Aas")
     lite.post("/events", name="Cup", starts_on="2025-03-01", venue="Hos Bjørn Aas", link=f"https://example.org/{path}")
     lite.post("/events", name="Other", starts_on="2025-04-01", link="https://example.org/a%20b")
+    previewed = {each["text"]: each["scrubbed"] for each in lite.get("/players/1/anonymise")["texts"]}
+    assert previewed == {"Hos Bjørn Aas": "Hos Anonym 1", lite.get("/events/1")["link"]: ""}
+    assert "→ is removed" in text_of(Visitor(lite).as_user(lite).get("/players/1/anonymise"))
     lite.post("/players/1/anonymise", 200, reason="Asked")
     assert particulars_of(lite.get("/events/1")) == {"venue": "Hos Anonym 1", "starts_at": None, "link": None}
     assert lite.get("/events/2")["link"] == "https://example.org/a%20b"

@@ -14,7 +14,10 @@ export function setUpForms() {
     for (const form of findAll("form", HTMLFormElement)) form.removeAttribute("aria-busy");
   });
   findAll("[data-stale-with]", HTMLElement).forEach(hideWhenStale);
-  findAll("[data-stale-with] input[type=text]", HTMLInputElement).forEach(sendWithOwnButton);
+  for (const input of findAll("[data-stale-with] input[type=text]", HTMLInputElement)) {
+    sendWithOwnButton(input);
+    keepInHistory(input);
+  }
   (find("[aria-invalid]") ?? find(".question.warn, .arrival") ?? find("[autofocus]"))?.focus();
 }
 
@@ -74,4 +77,15 @@ function sendWithOwnButton(input) {
     event.preventDefault();
     button.click();
   });
+}
+
+/**
+ * Let a preview's field keep its text after Back and Reload. The address has the settings, but this may be private.
+ * @param {HTMLInputElement} input
+ */
+function keepInHistory(input) {
+  const keep = () => history.replaceState({ ...history.state, [input.name]: input.value }, "");
+  input.value = history.state?.[input.name] ?? input.value;
+  keep();
+  input.addEventListener("input", keep);
 }

@@ -43,7 +43,8 @@ function startOutbox() {
 }
 
 // Back and Reload then ask for the page, where the browser would offer to send its form again.
-history.replaceState(null, "", location.href);
+// A page that answers a form gives its own address, if the form's would lead to another view.
+history.replaceState(history.state, "", document.body.dataset.address ?? location.href);
 
 closeMenusWhenLeft();
 followResults();
