@@ -1,5 +1,6 @@
 """A stage laid out for a page or for print: as brackets, or as a grid with a row for each player."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -80,6 +81,9 @@ def round_title(label: str) -> Phrase | str:
     """Return what to call a round. A number, or a label that a draw gives, is said in the reader's language."""
     if label.isdigit():
         return phrase("Round {number}", number=label)
+    early_round = re.fullmatch(r"1/([0-9]+)-finale", label)
+    if early_round:
+        return phrase("1/{matches}-final", matches=early_round[1])
     return _DRAWN_ROUNDS.get(label, label)
 
 

@@ -163,3 +163,10 @@ def test_a_newcomer_who_may_be_a_known_player_is_asked_about(lite, host):
     asked = host.post(path, 409, **fields_of(host.get(path), path) | {"came": [1, 2], "newcomers": "Kari Nordman"})
     assert "Kari Nordmann" in text_of(asked)
     assert len(lite.everything("/players")) == 3
+
+
+def test_an_early_round_of_a_cup_is_named_in_the_readers_language(lite):
+    night = Night(lite, 11, SEEDED)
+    night.draw()
+    assert "1/8-final Ada" in text_of(Visitor(lite).get(f"{night.path}/pairings?lang=en"))
+    assert "1/8-finale Ada" in text_of(Visitor(lite).get(f"{night.path}/pairings?lang=nb"))

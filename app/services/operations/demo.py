@@ -49,7 +49,7 @@ _INVENTED_CUP_RULE = {
     "qualify": 16,
 }
 """We do not have Norgescup's real scale."""
-_ROUND_BY_SIZE = {2: "Finale", 4: "Semifinale", 8: "Kvartfinale", 16: "Åttedelsfinale"}
+_ROUND_BY_SIZE = {2: "Finale", 4: "Semifinale", 8: "Kvartfinale", 16: "1/8-finale"}
 
 
 class _Player(NamedTuple):
