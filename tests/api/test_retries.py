@@ -45,6 +45,7 @@ CREATING = {
     "/events": bodies({"name": "Cup", "starts_on": "2025-03-01"}, name="NM"),
     "/events/{event_id}/copy": bodies({"starts_on": "2025-03-08"}, starts_on="2025-03-15"),
     "/events/{event_id}/draw": ({}, None),
+    "/events/{event_id}/schedule": bodies({"home_and_away": True}, home_and_away=False),
     "/series": bodies(SERIES, name="Spring"),
     "/series/{series_id}/points": bodies({"player": 1, "points": 1, "date": "2025-02-01", "reason": "Host"}, points=2),
     "/series/{series_id}/points/sheet": sheets("name,points\nKari Nordmann,2", **DATED),
@@ -123,6 +124,11 @@ def test_every_post_that_needs_a_token_takes_a_key_and_each_that_creates_is_test
 def test_a_retry_gets_the_first_answer_and_stores_nothing(club, template):
     path = address(template)
     sent, other = CREATING[template]
+    if path.endswith("/schedule"):
+        teams = [{"name": "Nord", "players": [1]}, {"name": "Sør", "players": [2]}]
+        league_id = club.post("/events", name="League", starts_on="2025-01-10")["id"]
+        club.expect(200, "PUT", f"/events/{league_id}/teams", json={"teams": teams})
+        path = f"/events/{league_id}/schedule"
     first = post(club, path, **sent)
     assert first.status == 201, first
     club.patch("/players/1", name="Kari Hansen")
