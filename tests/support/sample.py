@@ -16,6 +16,7 @@ from app.services import accounts
 from app.services.operations import backups
 from app.settings import OSLO
 from tests.support.client import in_process
+from tests.support.clock import start_clock
 from tests.support.match_files import SHORT_MATCH
 
 PASSWORD = "only for this sample"
@@ -144,4 +145,5 @@ def write_release(folder):
 
 
 if __name__ == "__main__":
+    start_clock()
     write_release(Path(sys.argv[1]))
