@@ -35,7 +35,8 @@ from app.http.routes import Handler, Route, Router, call_with_offered, parameter
 from app.services import accounts
 from app.services.core import retries
 from app.services.core.actors import Actor, Permission
-from app.services.core.archive import Archive, Revision, Writing
+from app.services.core.archive import Archive, Writing
+from app.services.core.caching import Revision
 from app.services.core.listing import Page
 from app.services.core.retries import Answer, KeyedRequest
 from app.services.lists.exports import MEDIA_TYPES

@@ -16,7 +16,8 @@ from app.faults import UnavailableError, fault
 from app.http import metrics
 from app.http.responses import FinishedAnswer, download_headers
 from app.http.waiting import Allowance, Rank, Ticket, WaitingLine
-from app.services.core.archive import Archive, Revision
+from app.services.core.archive import Archive
+from app.services.core.caching import Revision
 
 QUEUE_SLOTS = 16
 """How many jobs may wait before a visitor's is refused. Each higher rank has as many more."""

@@ -24,7 +24,8 @@ from app.http.routes import Handler
 from app.http.waiting import Rank, Ticket, WaitingLine
 from app.services import accounts
 from app.services.core.actors import Actor, Permission
-from app.services.core.archive import Archive, Reading, Revision
+from app.services.core.archive import Archive, Reading
+from app.services.core.caching import Revision
 from app.services.core.secrets import new_secret
 from app.services.lists.downloads import FileLayout, render_file
 

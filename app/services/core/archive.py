@@ -9,15 +9,13 @@ import os
 import shutil
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from functools import cache, cached_property, lru_cache
-from threading import Lock
 from typing import Any, Literal, NamedTuple, Self, TypeVar, cast
 
-from cachetools import LRUCache
-from sqlalchemy import Connection, Executable, Row, Table, Text, and_, bindparam, exists, literal_column, select, text
+from sqlalchemy import Connection, Executable, Row, Table, Text, bindparam, select, text
 
 from app import disk, memory
 from app.db import bulk, schema, tables
@@ -40,6 +38,13 @@ from app.services.core import first_regulation
 from app.services.core.actions import Action
 from app.services.core.actors import OPERATOR, Actor
 from app.services.core.backups import BackupFolder
+from app.services.core.caching import (
+    LAST_CHANGE_TO_THE_PAST,
+    LAST_PUBLIC_CHANGE,
+    Revision,
+    cache_of_answers,
+    cache_of_rows,
+)
 from app.settings import OSLO, Settings
 
 ResultT = TypeVar("ResultT")
@@ -47,37 +52,11 @@ _RowT = TypeVar("_RowT", bound=StoredRow)
 
 Record = Row[*tuple[Any, ...]]
 """A row of any query."""
-Revision = tuple[Any, ...]
-"""Today's date, with the id and time of the last public audit entry. It grows whenever anything public changes."""
 Cause = Literal["match", "correction", "import", "merge", "checkpoint", "regulation", "brought_forward"]
 """Why a rating moved, as a line of the player's statement gives it."""
 
-_MOST_CACHED_ROWS = 60_000
-_MOST_CACHE_ENTRIES = 100
 _MOST_QUESTIONS = 100
 
-_PRIVATE_SUBJECTS = ("user", "submission", "dispute", "backup")
-_PRIVATE_ACTIONS = (Action.SET_MEMBER_THROUGH, Action.LIST_AS_MEMBER)
-_IS_PUBLIC = and_(
-    tables.audit.c.subject.not_in([literal_column(f"'{subject}'") for subject in _PRIVATE_SUBJECTS]),
-    tables.audit.c.action.not_in([literal_column(f"'{action}'") for action in _PRIVATE_ACTIONS]),
-)
-_LAST_PUBLIC_CHANGE = (
-    select(tables.audit.c.id, tables.audit.c.at).where(_IS_PUBLIC).order_by(tables.audit.c.id.desc()).limit(1)
-)
-_IS_IN_A_PAST_EVENT = exists().where(
-    tables.events.c.id == tables.matches.c.event_id, tables.events.c.ends_on <= bindparam("day")
-)
-_RECORDS_A_LATER_MATCH = (
-    (tables.audit.c.subject == "match")
-    & (tables.audit.c.action == Action.RECORD)
-    & exists().where(
-        tables.matches.c.id == tables.audit.c.subject_id,
-        tables.matches.c.played_on > bindparam("day"),
-        ~_IS_IN_A_PAST_EVENT,
-    )
-)
-_LAST_CHANGE_TO_THE_PAST = _LAST_PUBLIC_CHANGE.where(~_RECORDS_A_LATER_MATCH)
 _IS_POSTGRES_READ_ONLY = text(
     "SELECT pg_is_in_recovery() OR current_setting('default_transaction_read_only')::bool"
     " OR NOT has_table_privilege('audit', 'INSERT')"
@@ -93,11 +72,10 @@ class Archive:
         self.settings = settings
         self.database = Database(settings.database_url, settings.lock_wait_seconds)
         self.backups = BackupFolder(self.database, settings)
-        self.values = Cache(_MOST_CACHED_ROWS, _size_in_rows)
+        self.values = cache_of_rows()
         """Lists and figures."""
         capacity = settings.cache_megabytes * 1024 * 1024
-        least_size = max(capacity // _MOST_CACHE_ENTRIES, 1)
-        self.answers = Cache(capacity, lambda answer: max(answer.size, least_size))
+        self.answers = cache_of_answers(capacity)
         """Finished files and pages of the list."""
         self.last_read_name: str | None = None
         """The federation's name, kept for the pages that are shown while the database is away."""
@@ -175,7 +153,7 @@ class Archive:
     def check_health(self) -> None:
         """Raise unless the database answers and takes writes, as far as can be seen, and the temp folder has room."""
         with self.checking() as tx:
-            tx.db.execute(_LAST_PUBLIC_CHANGE)
+            tx.db.execute(LAST_PUBLIC_CHANGE)
             cannot_write = self._is_full_or_read_only(tx.db)
         if cannot_write:
             if not self.database.file:
@@ -231,7 +209,7 @@ class Reading:
     @cached_property
     def revision(self) -> Revision:
         """Return a value that grows each day and with each public change, since every change writes an audit entry."""
-        last_change = self.db.execute(_LAST_PUBLIC_CHANGE).first() or ()
+        last_change = self.db.execute(LAST_PUBLIC_CHANGE).first() or ()
         return self.today, *last_change
 
     def remember(self, key: Hashable, work: Callable[[], ResultT]) -> ResultT:
@@ -245,7 +223,7 @@ class Reading:
         A match in an event that had ended by then changes the past, whenever it was played.
         """
         last_change = self.remember(
-            ("last change", day), lambda: self.db.execute(_LAST_CHANGE_TO_THE_PAST, {"day": day}).first() or ()
+            ("last change", day), lambda: self.db.execute(LAST_CHANGE_TO_THE_PAST, {"day": day}).first() or ()
         )
         return self._cached((key, day, *last_change), None, work)
 
@@ -411,61 +389,3 @@ def _select_by_id(table: Table) -> Executable:
 def _update_by_id(table: Table) -> Executable:
     """Return a statement, built once for each table, that updates the row whose id is the parameter `row_id`."""
     return table.update().where(table.c.id == bindparam("row_id"))
-
-
-class _CacheEntry(NamedTuple):
-    revision: Revision | None
-    value: Any
-
-
-class Cache:
-    """What a process has worked out since the archive last changed. The least recently used entries go first.
-
-    An entry that is kept under the revision None outlasts a change.
-    """
-
-    def __init__(self, capacity: int, size_of: Callable[[Any], int]) -> None:
-        self._entries: LRUCache[Hashable, _CacheEntry] = LRUCache(capacity, lambda entry: size_of(entry.value))
-        self._revision: Revision = ()
-        self._lock = Lock()
-
-    def __contains__(self, key: Hashable) -> bool:
-        """Return whether the key has an entry, under whichever revision."""
-        return key in self._entries
-
-    def renew(self, revision: Revision | None) -> None:
-        """Drop the entries of earlier revisions, if this revision is newer than any that the cache has seen."""
-        with self._lock:
-            if revision and revision > self._revision:
-                self._revision = revision
-                outdated = [key for key, entry in self._entries.items() if entry.revision]
-                for key in outdated:
-                    del self._entries[key]
-
-    def get(self, key: Hashable, revision: Revision | None) -> Any:
-        """Return the value that is kept under this key and revision, or None. Older revisions are dropped first."""
-        self.renew(revision)
-        with self._lock:
-            entry = self._entries.get(key)
-        if entry is None or entry.revision != revision:
-            return None
-        return entry.value
-
-    def keep(self, key: Hashable, revision: Revision | None, value: object) -> None:
-        """Store a value, unless its revision is already out of date or it is larger than the whole cache."""
-        self.renew(revision)
-        with self._lock, suppress(ValueError):  # The value is too large.
-            if revision in (None, self._revision):
-                self._entries[key] = _CacheEntry(revision, value)
-
-    def clear(self) -> None:
-        """Drop every entry."""
-        with self._lock:
-            self._entries.clear()
-
-
-def _size_in_rows(value: object) -> int:
-    """Return how many rows a cached value counts as. There is a least size, which bounds the number of entries."""
-    rows = getattr(value, "rows", value)
-    count = len(rows) if isinstance(rows, list | dict) else 0
-    return max(count, _MOST_CACHED_ROWS // _MOST_CACHE_ENTRIES)

@@ -30,7 +30,8 @@ from app.rating.formula import round_as_printed
 from app.rating.replay import Result, Stretch, Timeline
 from app.rules.result import check_period
 from app.services import ledger
-from app.services.core.archive import Reading, Revision
+from app.services.core.archive import Reading
+from app.services.core.caching import Revision
 from app.services.core.fields import Day, Rating
 from app.services.core.listing import sort_and_rank
 from app.services.ledger import BEGINNING

@@ -279,6 +279,7 @@ def test_a_mirror_follows_every_feature_and_learns_nothing_private(lite, monkeyp
 def test_every_action_is_either_public_or_known_to_be_private():
     assert set(Action) - {action for _, action in PUBLIC_ROUTES} == {
         *("tell_apart", "forget_name", "submit", "confirm", "reject", "dispute", "answer", "accept_findings"),
+        *("set_member_through", "list_as_member"),
         *("grant_exception", "remove_exception", "invite", "end_login", "add_token", "revoke_token"),
         *("add_password_link", "set_password", "replace_password", "end_sessions", "read_rejection", "overrule"),
         *("end_sign_in", "give_address", "confirm_address", "remove_address", "choose_notices", "mail_reset"),
