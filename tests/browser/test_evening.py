@@ -35,6 +35,7 @@ def test_an_evening_of_eleven_goes_from_an_empty_page_to_its_winner_with_no_typi
     page.get_by_label("Others, one on each line").fill("\n".join(newcomers))
     page.get_by_label("Form", exact=True).select_option(label="Double elimination with a single final")
     tap(page, "Save")
+    tap(page, "Members of Oslo")
 
     winner = page.locator(".podium .first")
     draw = page.get_by_role("button", name="Draw", exact=True)

@@ -377,7 +377,7 @@ def test_brackets_hold_every_match_once(count):
 @pytest.mark.parametrize("count", DRAW_SIZES)
 def test_each_bracket_fits_a_page_and_the_first_has_the_final(count):
     brackets = brackets_of_knockout(count)
-    assert brackets[0].columns[-1].heading == "Finale"
+    assert str(brackets[0].columns[-1].heading) == "Final"
     for bracket in brackets:
         assert bracket.rows <= 8
         assert len(bracket.columns) <= 4
