@@ -6,7 +6,7 @@ from threading import Lock
 from typing import Any, NamedTuple
 
 from cachetools import LRUCache
-from sqlalchemy import and_, bindparam, exists, literal_column, select
+from sqlalchemy import Date, and_, bindparam, literal_column, select
 
 from app.db import tables
 from app.services.core.actions import Action
@@ -26,17 +26,16 @@ _IS_PUBLIC = and_(
 LAST_PUBLIC_CHANGE = (
     select(tables.audit.c.id, tables.audit.c.at).where(_IS_PUBLIC).order_by(tables.audit.c.id.desc()).limit(1)
 )
-_IS_IN_A_PAST_EVENT = exists().where(
-    tables.events.c.id == tables.matches.c.event_id, tables.events.c.ends_on <= bindparam("day")
+_DAY = bindparam("day", type_=Date)
+_IS_OF_A_LATER_MATCH = (
+    select((tables.matches.c.played_on > _DAY) & (tables.events.c.id.is_(None) | (tables.events.c.ends_on > _DAY)))
+    .outerjoin_from(tables.matches, tables.events)
+    .where(tables.matches.c.id == tables.audit.c.subject_id)
+    .scalar_subquery()
 )
+"""Whether an entry's match, and any event of it, lie after `day`. With EXISTS, PostgreSQL would read all events."""
 _RECORDS_A_LATER_MATCH = (
-    (tables.audit.c.subject == "match")
-    & (tables.audit.c.action == Action.RECORD)
-    & exists().where(
-        tables.matches.c.id == tables.audit.c.subject_id,
-        tables.matches.c.played_on > bindparam("day"),
-        ~_IS_IN_A_PAST_EVENT,
-    )
+    (tables.audit.c.subject == "match") & (tables.audit.c.action == Action.RECORD) & _IS_OF_A_LATER_MATCH.is_(True)
 )
 LAST_CHANGE_TO_THE_PAST = LAST_PUBLIC_CHANGE.where(~_RECORDS_A_LATER_MATCH)
 
