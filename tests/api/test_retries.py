@@ -65,11 +65,11 @@ CREATING = {
     "/users/{user_id}/password-link": ({}, None),
     "/users/{user_id}/tokens": ({}, None),
 }
-"""For each POST that creates: a request, and one with other content. Every id in a path is 1."""
+"""For each POST that creates: a request, and one with other content."""
 
 
 def fill(api):
-    """Add a club, two players, a match, a series and an event. The admin is player 1, and so may use every route."""
+    """Add a club, two players, a match, a series, a cup and a league. The admin is player 1, for every route."""
     api.post("/clubs", name="Oslo")
     api.expect(200, "PATCH", "/clubs/1", json={"self_reporting": True})
     api.players("Kari Nordmann", "Bjørn Ås", club_id=1)
@@ -79,6 +79,9 @@ def fill(api):
     api.post("/events", name="Spring cup", starts_on="2025-01-10")
     api.expect(200, "PUT", "/events/1/stages", json={"stages": [{"form": "knockout"}]})
     api.expect(200, "PUT", "/events/1/entrants", json={"players": [1, 2]})
+    api.post("/events", name="League", starts_on="2025-01-10")
+    teams = [{"name": "Nord", "players": [1]}, {"name": "Sør", "players": [2]}]
+    api.expect(200, "PUT", "/events/2/teams", json={"teams": teams})
     return api
 
 
@@ -93,7 +96,8 @@ def lite_club(lite):
 
 
 def address(template):
-    """Return the path with 1 for each id."""
+    """Return the path with 1 for each id. Only a schedule is for event 2, the league."""
+    template = template.replace("{event_id}/schedule", "2/schedule")
     return "/".join("1" if part.startswith("{") else part for part in template.split("/"))
 
 
@@ -124,11 +128,6 @@ def test_every_post_that_needs_a_token_takes_a_key_and_each_that_creates_is_test
 def test_a_retry_gets_the_first_answer_and_stores_nothing(club, template):
     path = address(template)
     sent, other = CREATING[template]
-    if path.endswith("/schedule"):
-        teams = [{"name": "Nord", "players": [1]}, {"name": "Sør", "players": [2]}]
-        league_id = club.post("/events", name="League", starts_on="2025-01-10")["id"]
-        club.expect(200, "PUT", f"/events/{league_id}/teams", json={"teams": teams})
-        path = f"/events/{league_id}/schedule"
     first = post(club, path, **sent)
     assert first.status == 201, first
     club.patch("/players/1", name="Kari Hansen")

@@ -6,7 +6,7 @@ from tests.support.client import Api
 
 COLLECTIONS = ("clubs", "players", "checkpoints", "events", "matches", "series", "editions", "regulations")
 OF_A_LEAGUE = ("team-table", "fixtures", "top-scorers")
-NO_TEAMS = {"teams": [], "matches_per_fixture": 3, "points_per_fixture": 2, "warnings": []}
+NO_TEAMS = {"teams": [], "matches_per_fixture": 3, "points_per_fixture": 2}
 PARTS = {
     "events": ("results", "entrants", "pairings", "teams", *OF_A_LEAGUE),
     "series": ("table",),
