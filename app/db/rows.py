@@ -87,6 +87,10 @@ class PlayerRow(ReportedRow):
     unlisted_since: date | None
     member_through: int | None
 
+    def is_off_the_lists_on(self, day: date) -> bool:
+        """Return whether the player has been taken off the lists by that day."""
+        return self.unlisted_since is not None and self.unlisted_since <= day
+
     def is_guest_on(self, day: date) -> bool:
         """Return whether the player is marked as a guest, and the day is from `guest_since` and before `guest_until`.
 

@@ -139,6 +139,17 @@ def changes(tx: Reading, *conditions: ColumnElement[bool], limit: int | None = N
     return [Change(*row) for row in tx.db.execute(query)]
 
 
+def corrections_by_import(tx: Reading, subject: Subject, import_id: int, at: datetime) -> list[Change]:
+    """Return the corrections that an import made to one kind of thing when it ran at `at`, newest first."""
+    return changes(
+        tx,
+        tables.audit.c.subject == subject,
+        tables.audit.c.action == Action.CORRECT,
+        tables.audit.c.import_id == import_id,
+        tables.audit.c.at == at,
+    )
+
+
 def read_log(tx: Reading, reader: Actor, chosen: LogFilter, limit: int) -> Page[Change]:
     """Return a page of the audit entries that pass the filter, newest first. Refuse a reader who may not see them."""
     reader.authorise(Permission.READ_AUDIT)

@@ -8,12 +8,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from app.db import tables
 from app.db.rows import ImportRow
 from app.faults import Choice, Fault, ForbiddenError, InvalidError, RefusalError, fault, phrase
 from app.services import clubs, players
 from app.services.core import audit
-from app.services.core.actions import Action
 from app.services.core.actors import Role
 from app.services.core.archive import Writing
 from app.services.core.fields import parse
@@ -95,13 +93,7 @@ def take_back_changes(tx: Writing, row: ImportRow) -> int:
 
     Refuses if one of the players is another club's by now, which takes an admin.
     """
-    entries = audit.changes(
-        tx,
-        tables.audit.c.subject == "player",
-        tables.audit.c.action == Action.CORRECT,
-        tables.audit.c.import_id == row.id,
-        tables.audit.c.at == row.at,
-    )
+    entries = audit.corrections_by_import(tx, "player", row.id, row.at)
     undone = 0
     for entry in entries:
         player = players.get_row(tx, entry.subject_id or 0)

@@ -215,13 +215,7 @@ def _change_back_to(tx: Writing, match: MatchRow, snapshot: tables.Json) -> Chan
 
 def _revert_event_names(tx: Writing, row: ImportRow) -> None:
     """Give back their old names to the events that the import renamed, unless they have been renamed again."""
-    corrections = audit.changes(
-        tx,
-        tables.audit.c.subject == "event",
-        tables.audit.c.action == Action.CORRECT,
-        tables.audit.c.import_id == row.id,
-        tables.audit.c.at == row.at,
-    )
+    corrections = audit.corrections_by_import(tx, "event", row.id, row.at)
     for entry in corrections:
         old_name = (entry.before or {}).get("name")
         new_name = (entry.after or {}).get("name")

@@ -153,7 +153,7 @@ class _Roll:
 
     def __init__(self, tx: Reading, club_id: int | None, last: date) -> None:
         self.players = {row.id: PlayerRow.of(row) for row in tx.db.execute(select(tables.players))}
-        self.left_out = {player.id for player in self.players.values() if _is_off_the_lists(player, last)}
+        self.left_out = {player.id for player in self.players.values() if player.is_off_the_lists_on(last)}
         """Those who hold no record. Their matches still count for their opponents."""
         self._club_id = club_id
         self._former_clubs = {} if club_id is None else players.former_clubs(tx)
@@ -174,11 +174,6 @@ class _Roll:
             if former.until > day:
                 return former.club_id == self._club_id
         return player.club_id == self._club_id
-
-
-def _is_off_the_lists(player: PlayerRow, day: date) -> bool:
-    """Return whether the player has been taken off the lists by a day."""
-    return player.unlisted_since is not None and player.unlisted_since <= day
 
 
 # Counting
@@ -315,7 +310,7 @@ class _TopCount:
             """Return whether the player is on this day's official list."""
             player = self._players[player_id]
             _, matches, last_played = standing
-            if player_id not in members or _is_off_the_lists(player, day):
+            if player_id not in members or player.is_off_the_lists_on(day):
                 return False
             return not why_unlisted(matches, last_played, player.is_guest_on(day))
 

@@ -148,7 +148,7 @@ def _climbers(tx: Reading, played: list[_Rated]) -> list[Climber]:
         if len(climbers) == _MOST_CLIMBERS or round_as_printed(gains[player_id]) <= 0:
             break
         player = players.get_row(tx, player_id)
-        if player.unlisted_since is None or player.unlisted_since > tx.today:
+        if not player.is_off_the_lists_on(tx.today):
             climbers.append(Climber(Named(player.id, player.name), gains[player_id]))
     return climbers
 
