@@ -16,6 +16,7 @@ from hypothesis import HealthCheck, settings
 from app.services.core.archive import Archive
 from app.settings import Settings
 from tests.support import postgres, processes
+from tests.support.chance import seed_the_draws
 from tests.support.client import admin_token, in_process, over_http
 from tests.support.clock import start_clock
 from tests.support.passwords import use_a_quick_hash
@@ -51,6 +52,12 @@ def pytest_runtest_makereport(item):
 def _own_working_folder(tmp_path_factory, monkeypatch):
     """On PostgreSQL the backups go to the working folder."""
     monkeypatch.chdir(tmp_path_factory.mktemp("work"))
+
+
+@pytest.fixture(autouse=True)
+def _same_draws():
+    """A test gets the same draws, whichever tests ran before it."""
+    seed_the_draws()
 
 
 @pytest.fixture(scope="session")

@@ -7,14 +7,15 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.client import admin_token, over_http
+from tests.support.loaded_pages import wait_for_scripts
 from tests.support.processes import Server
 from tests.support.site import PASSWORD
 
 expect.set_options(timeout=20_000)
 _BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 """The first is the same engine without the windows, and takes half the time."""
-_EXPECTED_ERROR = re.compile(r"status of (401|403|409|412|422)|ERR_(INTERNET_DISCONNECTED|CONNECTION_REFUSED)")
-"""Chromium also logs the status of a form that comes back refused, and a network that a test has cut."""
+_EXPECTED_ERROR = re.compile(r"status of (401|403|409|412|422)|net::ERR_")
+"""Chromium also logs the status of a form that comes back refused, and a network or a server that a test has cut off."""
 
 
 @pytest.fixture(scope="package")
@@ -23,7 +24,8 @@ def browser():
     program = next(filter(None, map(shutil.which, _BROWSERS)), None)
     if program is None:
         pytest.skip("No browser: chromium is not on the PATH.")
-    with sync_playwright() as playwright:
+    with sync_playwright() as playwright, pytest.MonkeyPatch.context() as monkeypatch:
+        wait_for_scripts(playwright, monkeypatch)
         yield playwright.chromium.launch(executable_path=program, args=["--disable-quic", "--disable-gpu"])
 
 
@@ -75,7 +77,7 @@ def signed_in(site, open_site):
         page = open_site(site, **options)
         page.goto(site.api.post(f"/users/{user['id']}/password-link")["url"])
         for name in ("password", "repeat"):
-            page.fill(f"[name={name}]", PASSWORD)
+            page.locator(f"[name={name}]").fill(PASSWORD)
         page.keyboard.press("Enter")
         expect(page.get_by_role("status")).to_be_visible()
         return page

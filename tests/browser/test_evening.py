@@ -42,6 +42,7 @@ def test_an_evening_of_eleven_goes_from_an_empty_page_to_its_winner_with_no_typi
     open_pairings = page.locator("form[data-tap]")
     while not winner.count():
         draw.tap()
+        expect(open_pairings.first).to_be_visible()
         expect(page.get_by_role("status")).to_have_text("The draw is made.")
         for left in range(open_pairings.count(), 0, -1):
             buttons = open_pairings.first.locator("[data-label]")

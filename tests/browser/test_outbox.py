@@ -58,7 +58,7 @@ def set_password(page, link):
     """Follow a password link, which signs its user in."""
     page.goto(link)
     for name in ("password", "repeat"):
-        page.fill(f"[name={name}]", PASSWORD)
+        page.locator(f"[name={name}]").fill(PASSWORD)
     page.keyboard.press("Enter")
     expect(page.get_by_role("status")).to_contain_text("Your password is set")
 

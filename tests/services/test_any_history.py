@@ -16,9 +16,9 @@ from sqlalchemy import text
 
 from app.services.core.actors import OPERATOR
 from app.services.operations import backups, upkeep, verification
-from app.services.tournaments import CHANCE
 from app.settings import Settings
 from tests.support import oracle
+from tests.support.chance import seed_the_draws
 from tests.support.client import admin_token, asked, in_process, over_http
 from tests.support.clock import TODAY
 from tests.support.contest import Contest
@@ -49,13 +49,6 @@ def step(method):
 
 def players_in(pairing):
     return sorted(player["id"] for player in pairing["players"])
-
-
-def seed_the_draws(monkeypatch, seed):
-    """Make the draws in this process the same in every run, so that a walk that fails can be taken again."""
-    dice = random.Random(seed)
-    monkeypatch.setattr(CHANCE, "random", dice.random)
-    monkeypatch.setattr(CHANCE, "getrandbits", dice.getrandbits)
 
 
 class Federation:
@@ -753,10 +746,10 @@ class Federation:
                 assert self.api.http.get(f"/events/{max(self.entrants)}{page}").status_code == 200
 
 
-def test_any_sequence_of_changes_equals_a_full_replay(kind, lent, monkeypatch):
+def test_any_sequence_of_changes_equals_a_full_replay(kind, lent):
     taken = set()
     for seed in range(4):
-        seed_the_draws(monkeypatch, seed)
+        seed_the_draws(seed)
         machine = Federation(lambda: lent(kind), taken)
         with machine.open:
             for name in machine.walk(random.Random(seed), 2 * STEPS):

@@ -32,3 +32,8 @@ def start_clock():
 def later(**length):
     """For `with`: move this process's clock on by a length of time, such as `hours=2`. It may be negative."""
     return time_machine.travel(datetime.now(UTC) + timedelta(**length))
+
+
+def stopped():
+    """For `with`: make this process's clock stand still."""
+    return time_machine.travel(datetime.now(UTC), tick=False)

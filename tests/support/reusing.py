@@ -24,8 +24,8 @@ OPEN = {}
 class _Lasting(Database):
     """A SQLite file is not held open, since a test that reads its bytes would drop the locks on it."""
 
-    def _engine(self, connections):
-        engine = super()._engine(connections)
+    def _create_engine(self, connections):
+        engine = super()._create_engine(connections)
         engine.update_execution_options(compiled_cache={})  # All the tests' statements are more than it would keep.
         return engine
 

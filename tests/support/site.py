@@ -122,6 +122,7 @@ PAGES = (
 def follow(page, name):
     """In a browser, click a link, after opening the menu that it lies in."""
     link = page.get_by_role("link", name=name, exact=True, include_hidden=True).first
+    link.wait_for(state="attached")
     if not link.is_visible():
         link.locator("xpath=ancestor::details/summary").click()
     link.click()

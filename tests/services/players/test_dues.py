@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.support import sample
+from tests.support import clock, sample
 from tests.support.client import Api, asked, codes
 from tests.support.clock import TODAY
 from tests.support.inspecting import all_rows
@@ -82,7 +82,6 @@ def test_nothing_that_a_visitor_or_another_player_reads_depends_on_the_years(lit
             if answer.status_code == 200:
                 is_page = answer.headers["content-type"].startswith("text/html")
                 content = text_of(answer) if is_page else readable(answer.content)
-                content = re.sub("DTSTAMP:.*", "", content)  # The calendar says when it was read.
                 seen[path] = (answer.headers.get("etag") if path.startswith("/api/") else None, content)
         return seen
 
@@ -98,10 +97,11 @@ def test_nothing_that_a_visitor_or_another_player_reads_depends_on_the_years(lit
             "browser": read_as(browser.http.get, [each for each in pages if each != "/account"]),
         }
 
-    before, revision = read_all(), lite.archive.revision()
-    for player_id, year in ((1, None), (2, 2087), (3, 2087), (7, 2087)):
-        lite.patch(f"/players/{player_id}", member_through=year)
-    after = read_all()
+    with clock.stopped():  # The calendar and the big screen say when they were read.
+        before, revision = read_all(), lite.archive.revision()
+        for player_id, year in ((1, None), (2, 2087), (3, 2087), (7, 2087)):
+            lite.patch(f"/players/{player_id}", member_through=year)
+        after = read_all()
     assert lite.archive.revision() == revision
     for reader, seen in after.items():
         assert len(seen) > 60
