@@ -27,6 +27,7 @@ _LEAST_ROUNDS_WITH_A_LIMIT = 3
 """So the median is never the first time, in which a server loads templates and libraries."""
 _COMMANDS = {"token list": 70, "user list": 70, "ranking": 100, "export players": None, "--help": None}
 """Each with as long as how many posts it may take."""
+_PACK = "/api/v1/editions/latest/pack"
 _LISTS_OF_EVERYONE = ("ranking", "export players")
 
 
@@ -78,10 +79,12 @@ class _Times(NamedTuple):
     work: float
 
 
-def _after_a_post(sites: list[_Site], work: Callable[[_Site], None], least_rounds: int) -> list[_Times]:
+def _after_a_post(
+    sites: list[_Site], work: Callable[[_Site], None], least_rounds: int, most_rounds: int = _MOST_ROUNDS
+) -> list[_Times]:
     """Post and then do the work, on each site in turn for some rounds. Return the medians for each site."""
     rounds: list[list[_Times]] = [[] for _ in sites]
-    for number in range(1, _MOST_ROUNDS + 1):
+    for number in range(1, most_rounds + 1):
         for site, times in zip(sites, rounds, strict=True):
             site.post()  # A server that has stood idle is slow with its first request.
             times.append(_Times(1000 * seconds(site.post), 1000 * seconds(partial(work, site))))
@@ -102,6 +105,13 @@ def _lines(
     )
 
 
+def _first_pack(site: _Site) -> Line:
+    """Time a pack that the helper has not made before. Later ones reuse the PDFs that have not changed."""
+    (pack,) = (address for address in every_address() if address.pattern == _PACK)
+    (times,) = _after_a_post([site], partial(_Site.open, address=pack), least_rounds=1, most_rounds=1)
+    return Line("The first pack after a start, against a post", times.work, times.post, "ms", at_most=pack.most_posts)
+
+
 def in_two_archives(new_database: Callable[[], str], folder: Path) -> Iterator[Line]:
     """Build and serve a small and a large archive, and time a correction, every address and the commands."""
     with ExitStack() as stack:
@@ -115,6 +125,7 @@ def in_two_archives(new_database: Callable[[], str], folder: Path) -> Iterator[L
             sites.append(_Site(url, scene, client))
             sites[-1].back_up()
         yield from _lines(sites, "Correcting last week's match", _Site.correct, None)
+        yield _first_pack(sites[-1])
         for address in every_address():
             opening = partial(_Site.open, address=address)
             yield from _lines(sites, str(address), opening, address.most_posts, may_grow=address.may_grow)

@@ -15,7 +15,7 @@ expect.set_options(timeout=20_000)
 _BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 """The first is the same engine without the windows, and takes half the time."""
 _EXPECTED_ERROR = re.compile(r"status of (401|403|409|412|422)|net::ERR_")
-"""Chromium also logs the status of a form that comes back refused, and a network or a server that a test has cut off."""
+"""Chromium also logs the status of a form that comes back refused, and a network or server that a test has cut."""
 
 
 @pytest.fixture(scope="package")

@@ -12,7 +12,7 @@ from fastapi.testclient import TestClient
 
 from app.db.database import check_sqlite
 from app.faults import RefusalError
-from app.formats.tables.pdf_file import check_typst
+from app.formats.tables.typesetting import check_typst
 from app.main import create_app
 from app.settings import VARIABLES, Settings
 from tests.support import oracle

@@ -2,30 +2,20 @@
 
 `write_pdf` sets a table with list.typ. A page has one to three *panels* side by side, each with all the columns.
 `write_draws` sets an event with draws.typ, as a run of *blocks*: headings, places, grids and brackets.
-Every text reaches typst as data, never as markup.
+`typesetting` runs typst.
 """
 
-import json
-import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
-from functools import cache
-from importlib.metadata import version
-from importlib.resources import files
-from io import BytesIO
 from itertools import accumulate, groupby, pairwise
 from math import ceil
 from operator import attrgetter
-from threading import Lock
 from typing import IO, Any
 
-import typst
-from anyascii import anyascii
-from pypdf import PdfWriter
-
-from app.faults import Phrase, UnavailableError, excerpt, fault, phrase
+from app.faults import Phrase, phrase
 from app.formats.tables import printing
 from app.formats.tables.table import Column, Table, say
+from app.formats.tables.typesetting import join_documents, typeset
 from app.language import Language
 from app.tournament.classes import EventClass
 from app.tournament.layout import Bracket, BracketCell, Grid, brackets_of, grid_of
@@ -66,8 +56,8 @@ def write_pdf(table: Table, language: Language, out: IO[bytes]) -> None:
     for number, page in enumerate(pages, start=1):  # One at a time: typst holds tens of MB for each page of a document.
         panels = [printing.to_lines(by_column, rows, start, end) for start, end in page]
         data = on_every_page | {"panels": panels, "page": number, "pages": len(pages)}
-        documents.append(_typeset("list.typ", data, language))
-    out.write(_join_documents(documents))
+        documents.append(typeset("list.typ", data, language))
+    out.write(join_documents(documents))
 
 
 def _format_cell(column: Column, row: Any, language: Language) -> str:
@@ -163,8 +153,8 @@ def write_draws(table: Table, language: Language, out: IO[bytes]) -> None:
     blocks = [block for heading, further in table.further for block in _table_blocks(heading, further, language)]
     blocks += [block for event_class in table.draws for block in _class_blocks(event_class, language)]
     titles = {"title": say(table.title, language), "subtitle": say(table.subtitle, language)}
-    documents = [_typeset("draws.typ", titles | {"blocks": piece}, language) for piece in _cut_into_pieces(blocks)]
-    out.write(_join_documents(documents))
+    documents = [typeset("draws.typ", titles | {"blocks": piece}, language) for piece in _cut_into_pieces(blocks)]
+    out.write(join_documents(documents))
 
 
 def _cut_into_pieces(blocks: Iterable[_Block]) -> list[list[_Block]]:
@@ -291,111 +281,3 @@ def _describe_slot(slot: BracketCell) -> dict[str, Any]:
     """Return what draws.typ needs to know of one slot in a bracket's column."""
     sides = [(side.name, side.score, side.won) for side in slot.sides]
     return {"row": slot.row, "rows": slot.rows, "lead": slot.lead, "fed": slot.is_fed, "sides": sides}
-
-
-# Running typst
-
-_INSTALLED_TYPST = version("typst")
-_REMEMBERED_RUNS = 11
-"""typst keeps the work of its last runs, at tens of MB for a full page. Only so many empty runs make it let go."""
-_LONGEST_REMEMBERED = 3000
-"""A run with no more characters of data is left in memory. It takes little room, and the empty runs would be slow."""
-_ONE_LETTER_DOCUMENT = b"#set document(date: datetime(year: 2000, month: 1, day: 1))\n#sys.inputs.letter"
-_typesetting = Lock()  # One at a time bounds the memory.
-_fonts = cache(typst.Fonts)  # Or each run would search the machine for fonts anew.
-
-
-def check_typst(installed: str) -> None:
-    """Raise `UnavailableError` if this version of typst is older than 0.15.2."""
-    numbers = tuple(map(int, re.findall(r"\d+", installed)[:3]))
-    if numbers < (0, 15, 2):
-        raise UnavailableError(
-            fault(
-                "old_typst", "A PDF needs typst 0.15.2 or newer, and this is {version}. Upgrade it.", version=installed
-            )
-        )
-
-
-def _typeset(template_name: str, data: dict[str, Any], language: Language) -> bytes:
-    """Run typst on one of this package's templates with the data, and return the PDF.
-
-    The template also gets `lang`, and in `respelt` a footnote on the names that no font could print.
-    """
-    check_typst(_INSTALLED_TYPST)
-    template = files(__package__).joinpath(template_name).read_bytes()
-    with _typesetting:
-        respelt: list[str] = []
-        data = _make_printable(data, respelt)
-        data |= {"lang": language.code, "respelt": _respelling_note(respelt, language)}
-        text = json.dumps(data)
-        document = typst.compile(template, font_paths=_fonts(), sys_inputs={"data": text}, pdf_tags=False)
-        if len(text) > _LONGEST_REMEMBERED:
-            for _ in range(_REMEMBERED_RUNS):
-                typst.compile(b"", font_paths=_fonts(), pdf_tags=False)
-    return document
-
-
-def _join_documents(documents: list[bytes]) -> bytes:
-    """Return one PDF with the pages of all these."""
-    first, *others = documents
-    if not others:
-        return first
-    joined = PdfWriter(clone_from=BytesIO(first))
-    for document in others:
-        joined.append(BytesIO(document))
-    out = BytesIO()
-    joined.write(out)
-    return out.getvalue()
-
-
-def _make_printable(data: Any, respelt: list[str]) -> Any:
-    """Return nested data with each letter that no font has spelt in Latin ones, where a PDF would show an empty box.
-
-    The texts that had to change are added to `respelt`, in their new spelling.
-    """
-    if isinstance(data, dict):
-        return {key: _make_printable(value, respelt) for key, value in data.items()}
-    if isinstance(data, list | tuple):
-        return [_make_printable(value, respelt) for value in data]
-    if not isinstance(data, str) or data.isascii() or all(map(_can_print, data)):
-        return data
-    text = "".join(map(_spell_letter, data))
-    respelt.append(text)
-    return text
-
-
-def _spell_letter(letter: str) -> str:
-    """Return the letter if a font has it, and otherwise its Latin spelling or a question mark."""
-    if _can_print(letter):
-        return letter
-    return anyascii(letter) or "?"
-
-
-@cache
-def _can_print(letter: str) -> bool:
-    """Return whether a font on this machine has the letter.
-
-    typst draws a box in silence, except in PDF/A, which forbids that. So this tries to set the letter as PDF/A.
-    """
-    if letter.isascii():
-        return True
-    try:
-        typst.compile(
-            _ONE_LETTER_DOCUMENT,
-            font_paths=_fonts(),
-            sys_inputs={"letter": letter},
-            pdf_standards="a-2b",
-            pdf_tags=False,
-        )
-    except typst.TypstError:
-        return False
-    return True
-
-
-def _respelling_note(respelt: list[str], language: Language) -> str:
-    """Return the footnote that lists the respelt texts, or nothing if there are none."""
-    if not respelt:
-        return ""
-    names = ", ".join(dict.fromkeys(respelt))
-    note = phrase("Spelt in Latin letters, since the server has no font for: {names}.", names=names)
-    return excerpt(language.say(note), 400)

@@ -57,7 +57,9 @@ def records_table(tx: Reading, choice: RecordChoice, as_of: date, lang: Language
     In print, the values are written out and namesakes have labels. A spreadsheet has numbers and ids instead, and in
     English it names each record as JSON does.
     """
-    records = count_records(tx, choice, as_of)
+    records = tx.remember_past(
+        as_of, ("records", choice.year, choice.club_id), lambda: count_records(tx, choice, as_of)
+    )
     words = language(lang)
     is_printed = file_format in PRINT_FORMATS
     labels = players.namesake_labels(tx)

@@ -128,16 +128,19 @@ class Series:
 
 def find_all(tx: Reading, *which: ColumnElement[bool]) -> list[Series]:
     """Return the series that meet the SQL conditions, with the one that ends last first."""
-    named_events = select(tables.series_events.c.series_id, tables.series_events.c.event_id).join(tables.series)
-    event_ids = defaultdict(set)
-    for series_id, event_id in tx.db.execute(named_events.where(*which)):
-        event_ids[series_id].add(event_id)
     query = (
         select(tables.series, tables.clubs.c.name.label("club"))
         .outerjoin(tables.clubs)
         .where(*which)
         .order_by(tables.series.c.until.desc(), tables.series.c.id.desc())
     )
+    rows = tx.db.execute(query).all()
+    named_events = select(tables.series_events.c.series_id, tables.series_events.c.event_id).where(
+        tables.series_events.c.series_id.in_([row.id for row in rows])
+    )
+    event_ids = defaultdict(set)
+    for series_id, event_id in tx.db.execute(named_events):
+        event_ids[series_id].add(event_id)
     return [
         Series(
             id=row.id,
@@ -151,7 +154,7 @@ def find_all(tx: Reading, *which: ColumnElement[bool]) -> list[Series]:
             rule=SeriesRule(**row.rule),
             closed=row.closed,
         )
-        for row in tx.db.execute(query)
+        for row in rows
     ]
 
 

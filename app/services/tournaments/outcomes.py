@@ -53,12 +53,20 @@ def outcomes_of(
     for batch in bulk.batches(chosen, _EVENTS_IN_A_BATCH):
         stored = _read_stored_outcomes(tx, batch, needed, as_of or date.max)
         unstored = [event for event in batch if event.id not in stored]
-        draws = {draw.event.id: draw for draw in draws_of(tx, unstored, as_of)}
+        outcomes = stored | _work_out_outcomes(tx, unstored, as_of)
         for event in batch:
-            if event.id in stored:
-                yield stored[event.id]
-            else:
-                yield outcome_of(draws[event.id])
+            yield outcomes[event.id]
+
+
+def _work_out_outcomes(tx: Reading, chosen: Sequence[Event], as_of: date | None) -> dict[int, EventOutcome]:
+    """Return the outcomes that the events' draws give, by id.
+
+    They are cached, since one page asks about the events under way for its seasons, its titles and its places.
+    """
+    if not chosen:
+        return {}
+    key = "outcomes", frozenset(event.id for event in chosen), as_of
+    return tx.remember(key, lambda: {draw.event.id: outcome_of(draw) for draw in draws_of(tx, chosen, as_of)})
 
 
 def _read_stored_outcomes(

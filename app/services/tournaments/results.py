@@ -6,7 +6,7 @@ from datetime import date
 from typing import Annotated
 
 from pydantic import Field
-from sqlalchemy import CompoundSelect, exists, literal, select, union
+from sqlalchemy import CompoundSelect, literal, select, union
 
 from app.db import tables
 from app.formats.findings import JsonFault
@@ -231,9 +231,11 @@ def events_entered_by(tx: Reading, player_id: int) -> list[Event]:
 
 def event_ids_query(player_id: int) -> CompoundSelect[int]:
     """Return a query for the ids of the events in which a player has a match, an entered place or a team."""
-    # Adding 0 hides the players' indexes, so that the database looks the matches up by event.
+    # The database must look the matches up by event. Adding 0 hides the players' indexes, and with EXISTS in place of
+    # the LIMIT, PostgreSQL would read all matches.
     is_in_match = literal(player_id).in_([tables.matches.c.winner_id + 0, tables.matches.c.loser_id + 0])
-    plays_in_event = exists().where(tables.matches.c.event_id == tables.events.c.id, is_in_match)
+    own_match = select(tables.matches.c.event_id).where(tables.matches.c.event_id == tables.events.c.id, is_in_match)
+    plays_in_event = own_match.limit(1).scalar_subquery().is_not(None)
     with_stored_places = select(tables.appearances.c.event_id).where(tables.appearances.c.player_id == player_id)
     without_stored_places = select(tables.events.c.id).where(IS_UNPLACED, plays_in_event).correlate(None)
     with_entered_place = (

@@ -15,6 +15,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from app.formats.tables import typesetting
 from app.formats.text import guard_formulas, unguard_formulas
 from app.services.lists.exports import FileFormat
 from tests.support import norpunkt, sample
@@ -208,6 +209,7 @@ def test_every_table_comes_in_every_format_and_the_same_content_gives_the_same_b
     first_files = files()
     made_at = int(time.time())
     lite.post("/clubs", name="A change that no table shows")
+    typesetting.compile_template.cache_clear()
     wait_until(lambda: int(time.time()) > made_at, "the clock has moved")
     assert len(tables) >= 11
     assert files() == first_files
