@@ -21,7 +21,7 @@ from app.faults import RefusalError
 from app.language import LanguageCode
 from app.rating.formula import Formula
 from app.services.core.archive import Archive, Reading
-from app.services.lists import exports, formula_tables
+from app.services.lists import formula_tables, rendering
 from app.settings import Settings
 
 SMALL_FILE_BYTES = 256 * 1024
@@ -94,7 +94,7 @@ def run(job: Job, spool_path: str, archive: Archive | None = None) -> object:
     try:
         with (archive or _archive).reading() as tx:
             result = job(tx)
-        if isinstance(result, exports.Export):
+        if isinstance(result, rendering.Export):
             return _hand_over(result, spool_path)
         return result
     except RefusalError:
@@ -111,13 +111,13 @@ def run(job: Job, spool_path: str, archive: Archive | None = None) -> object:
 def _warm_up(archive: Archive) -> None:
     """Connect to the database, and make and discard a file of each kind, so the first download waits for nothing."""
     archive.revision()
-    for file_format in get_args(exports.FileFormat):
+    for file_format in get_args(rendering.FileFormat):
         for lang in get_args(LanguageCode):
             table = formula_tables.chances_table(formula_tables.chances(Formula()))
-            exports.render(table, file_format, lang).content.close()
+            rendering.render(table, file_format, lang).content.close()
 
 
-def _hand_over(export: exports.Export, spool_path: str) -> MadeFile:
+def _hand_over(export: rendering.Export, spool_path: str) -> MadeFile:
     """Close the export, and return it as a `MadeFile`. A large one is copied to the spool file."""
     with export.content as content:
         digest = file_digest(content, "sha256").hexdigest()  # type: ignore[call-overload]

@@ -15,7 +15,7 @@ from app.main import create_app
 from app.services import accounts
 from app.services.core.actors import OPERATOR
 from app.services.core.archive import Archive
-from app.services.lists import exports, open_data, publishing
+from app.services.lists import open_data, publishing, rendering
 from app.services.operations import backups
 from app.services.operations.backups import restore
 from app.settings import Settings
@@ -45,7 +45,7 @@ def _publish(archive: Archive) -> int:
 def _export(archive: Archive) -> None:
     """Write all matches as CSV, and throw the file away."""
     with archive.reading() as tx:
-        exports.render(open_data.all_matches(tx), "csv", "en").content.close()
+        rendering.render(open_data.all_matches(tx), "csv", "en").content.close()
 
 
 def _after_a_post(archive: Archive, read: Callable[[str], object], path: str) -> float:

@@ -21,7 +21,7 @@ from app.names import closest_indexes, fold
 from app.services.core.archive import Reading
 from app.services.core.fields import MAX_ID, Acceptance, Reason, parse
 from app.services.core.listing import Window
-from app.services.lists import downloads, exports
+from app.services.lists import downloads, rendering
 
 Arguments = ParamSpec("Arguments")
 
@@ -86,7 +86,7 @@ class FormatQuery(BaseModel):
         **kwargs: Arguments.kwargs,
     ) -> FinishedAnswer:
         """Return `table(tx, ...)` as a file in the query's format, which must not be JSON. The helper makes it."""
-        layout = downloads.FileLayout(cast(exports.FileFormat, self.format), self.lang, self.columns, self.top)
+        layout = downloads.FileLayout(cast(rendering.FileFormat, self.format), self.lang, self.columns, self.top)
         return table_file(tx, layout, table, *args, **kwargs)
 
 

@@ -39,7 +39,7 @@ from app.services.core.archive import Archive, Writing
 from app.services.core.caching import Revision
 from app.services.core.listing import Page
 from app.services.core.retries import Answer, KeyedRequest
-from app.services.lists.exports import MEDIA_TYPES
+from app.services.lists.rendering import MEDIA_TYPES
 
 ItemT = TypeVar("ItemT")
 

@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from app.rating.comparison import Comparison
     from app.services.core.archive import Reading
     from app.services.lists.comparing import FormulaRanking, ScoredPeriod
-    from app.services.lists.exports import Export
     from app.services.lists.rankings import RankingRow
+    from app.services.lists.rendering import Export
 
 commands = typer.Typer()
 
@@ -59,10 +59,10 @@ def ranking(
         listed = rankings.ranking(tx, as_of=day, official=official)
     if chosen not in ("table", "json"):
         from app.formats.tables.table import narrow_table
-        from app.services.lists import exports
+        from app.services.lists import exports, rendering
 
         table = narrow_table(exports.ranking_table(listed), columns, top)
-        _save(exports.render(table, chosen, lang), path)
+        _save(rendering.render(table, chosen, lang), path)
         return
     if columns:
         raise typer.BadParameter("--columns needs a file format, such as --format txt.")
@@ -113,11 +113,11 @@ def _save(export: "Export", path: Path | None) -> None:
 @commands.command()
 def export(what: Literal["players", "matches"], lang: Lang = "en", path: Output = None) -> None:
     """Write all players or all matches as CSV that `import` reads back."""
-    from app.services.lists import exports, open_data
+    from app.services.lists import open_data, rendering
 
     read_table = open_data.all_players if what == "players" else open_data.all_matches
     with open_for_reading() as tx:
-        _save(exports.render(read_table(tx), "csv", lang), path)
+        _save(rendering.render(read_table(tx), "csv", lang), path)
 
 
 @commands.command()

@@ -7,6 +7,7 @@ Terms: an *event* is a name over a run of days, and its club is the *host*. A ma
 Begin with `Event` and `add` in `register.py`.
 """
 
+from app.services.events.merging import check_merge, count_uses, finish_merge, pair_to_merge
 from app.services.events.register import (
     HOST,
     Event,
@@ -16,13 +17,10 @@ from app.services.events.register import (
     add,
     by_id,
     check_day,
-    check_merge,
     correct,
-    count_uses,
     editable_by,
     find,
     find_all,
-    finish_merge,
     fit_to_matches,
     former_names,
     get,
@@ -35,7 +33,6 @@ from app.services.events.register import (
     nearest_to,
     newest_first,
     page_of_events,
-    pair_to_merge,
     present_id,
     remove,
     set_dates,

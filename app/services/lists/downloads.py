@@ -35,10 +35,11 @@ from app.services.lists import (
     rankings,
     record_tables,
     records,
+    rendering,
     reports,
 )
 from app.services.lists.editions import Edition, EditionRow
-from app.services.lists.exports import Export, FileFormat
+from app.services.lists.rendering import Export, FileFormat
 
 PACK_MEDIA_TYPE = "application/zip"
 _MOST_EVENTS_IN_PACK = 100
@@ -59,7 +60,7 @@ class FileLayout(NamedTuple):
 def render_file(tx: Reading, layout: FileLayout, table: Callable[[Reading], Table]) -> Export:
     """Call `table`, and return the chosen columns and rows of its result as a file. An unknown column is refused."""
     shown = narrow_table(table(tx), layout.columns, layout.top)
-    return exports.render(_with_labels(tx, shown), layout.format, layout.lang)
+    return rendering.render(_with_labels(tx, shown), layout.format, layout.lang)
 
 
 def _with_labels(tx: Reading, table: Table) -> Table:
@@ -165,7 +166,7 @@ def _draw_for(tx: Reading, event_id: int, file_format: str) -> tournaments.Draw:
 
     A spreadsheet tells them apart by its column of ids, which is not printed.
     """
-    labels = players.namesake_labels(tx) if file_format in exports.PRINT_FORMATS else None
+    labels = players.namesake_labels(tx) if file_format in rendering.PRINT_FORMATS else None
     return tournaments.draw_of(tx, event_id, labels)
 
 
@@ -177,7 +178,7 @@ class _PackedTable(NamedTuple):
 
     table: Table
     folder: Phrase | None = None
-    formats: Sequence[FileFormat] = exports.PRINT_FORMATS
+    formats: Sequence[FileFormat] = rendering.PRINT_FORMATS
 
 
 def render_pack(tx: Reading, edition_id: int, lang: LanguageCode) -> Export:
@@ -187,7 +188,7 @@ def render_pack(tx: Reading, edition_id: int, lang: LanguageCode) -> Export:
     """
     edition, rows = editions.get_with_rows(tx, edition_id)
     words = language(lang)
-    content = SpooledTemporaryFile(exports.LARGEST_IN_MEMORY)  # noqa: SIM115
+    content = SpooledTemporaryFile(rendering.LARGEST_IN_MEMORY)  # noqa: SIM115
     with ZipFile(content, "w") as zipped:
         for path, data in _pack_files(tx, edition, rows, words):
             entry = ZipInfo(path, tx.today.timetuple()[:6])
@@ -195,7 +196,7 @@ def render_pack(tx: Reading, edition_id: int, lang: LanguageCode) -> Export:
             zipped.writestr(entry, data, ZIP_DEFLATED)
     content.seek(0)
     name = words.say(phrase("pack {title}", title=edition.title))
-    return Export(f"{exports.file_stem(name)}.zip", PACK_MEDIA_TYPE, content)
+    return Export(f"{rendering.file_stem(name)}.zip", PACK_MEDIA_TYPE, content)
 
 
 def _pack_files(tx: Reading, edition: Edition, rows: list[EditionRow], words: Language) -> Iterator[tuple[str, bytes]]:
@@ -214,7 +215,7 @@ def _pack_files(tx: Reading, edition: Edition, rows: list[EditionRow], words: La
 
     times_used: Counter[str] = Counter()
     for table, folder, formats in packed_tables:
-        path = exports.file_stem(words.say(table.file_name))
+        path = rendering.file_stem(words.say(table.file_name))
         if folder:
             path = f"{words.say(folder)}/{path}"
         times_used[path] += 1
@@ -222,7 +223,7 @@ def _pack_files(tx: Reading, edition: Edition, rows: list[EditionRow], words: La
             path = f"{path} ({times_used[path]})"
         labelled = _with_labels(tx, table)
         for file_format in formats:
-            with exports.render(labelled, file_format, words.code).content as content:
+            with rendering.render(labelled, file_format, words.code).content as content:
                 yield f"{path}.{file_format}", content.read()
 
 

@@ -13,7 +13,7 @@ from app.language import LanguageCode, language
 from app.services import clubs, events, federation
 from app.services.core.archive import Reading
 from app.services.lists import news
-from app.services.lists.exports import Export
+from app.services.lists.rendering import Export
 from app.settings import OSLO
 
 _REFRESH_INTERVAL = timedelta(hours=6)

@@ -131,7 +131,7 @@ def _present_rank(tx: Reading, player_id: int, *, official: bool) -> int | None:
 
 def _why_unlisted(player: Player, rule: ListingRule, today: date) -> Unlisted | None:
     """Return why a player is not on the official list today, or None if the player is on it."""
-    if player.unlisted_since and player.unlisted_since <= today:
+    if player.is_off_the_lists_on(today):
         return "off_the_lists"
     return rule.why_unlisted(player.matches, player.last_played, today, guest=player.is_guest_on(today))
 

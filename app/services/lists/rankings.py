@@ -174,7 +174,7 @@ def absentees(tx: Reading, search: str, *, as_of: date, official: bool, club_id:
     rows_of_everyone = {row.player_id: row for row in ranking(tx, as_of=as_of).rows}
     found = []
     for player in absent[:_MOST_ABSENTEES]:
-        is_taken_off = player.unlisted_since is not None and player.unlisted_since <= as_of
+        is_taken_off = player.is_off_the_lists_on(as_of)
         found.append(Absentee(player, rows_of_everyone.get(player.id), is_taken_off))
     return found
 

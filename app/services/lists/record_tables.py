@@ -10,8 +10,8 @@ from app.language import Language, LanguageCode, language
 from app.rating.formula import round_as_printed
 from app.services import players
 from app.services.core.archive import Reading
-from app.services.lists.exports import PRINT_FORMATS
 from app.services.lists.records import RecordChoice, RecordName, RecordRow, Records, count_records
+from app.services.lists.rendering import PRINT_FORMATS
 
 TITLES: dict[RecordName, Phrase] = {
     "peak": phrase("Highest rating after a match"),

@@ -24,16 +24,8 @@ from app.services.core import audit, first_regulation
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Archive, Reading, Writing
-from app.services.core.backups import (
-    OWN_OCCASIONS,
-    Backup,
-    Occasion,
-    dated_in,
-    dated_name,
-    is_superseded,
-    ours_in,
-    write_archive,
-)
+from app.services.core.backup_files import Backup, Occasion, dated_in, dated_name, is_superseded, ours_in, write_archive
+from app.services.core.backups import OWN_OCCASIONS
 from app.services.inbox import waiting
 from app.services.operations import fetching, verification
 from app.services.operations.database_in_use import require_empty

@@ -30,7 +30,8 @@ from app.services import accounts
 from app.services.core import mail_queue
 from app.services.core.actors import OPERATOR, Actor, Permission, Role
 from app.services.core.archive import Archive, Reading
-from app.services.core.backups import OWN_OCCASIONS, dated_in
+from app.services.core.backup_files import dated_in
+from app.services.core.backups import OWN_OCCASIONS
 from app.services.mail import sending
 from app.services.operations import fetching, verification
 from app.settings import Settings

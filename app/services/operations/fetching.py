@@ -19,7 +19,7 @@ from app.services.core import audit
 from app.services.core.actions import Action
 from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Archive, Reading
-from app.services.core.backups import dated_name, write_archive
+from app.services.core.backup_files import dated_name, write_archive
 
 log = logging.getLogger("nbf.backups")
 

@@ -128,6 +128,10 @@ class Player:
         """Return whether the player is a guest at any time: past, present or future."""
         return bool(self.guest or self.guest_since or self.guest_until)
 
+    def is_off_the_lists_on(self, day: date) -> bool:
+        """Return whether the player has been taken off the lists by that day."""
+        return self.unlisted_since is not None and self.unlisted_since <= day
+
     def is_guest_on(self, day: date) -> bool:
         """Return whether the player is a guest on that day."""
         return self.is_marked_as_guest and (self.guest_since or day) <= day < (self.guest_until or date.max)

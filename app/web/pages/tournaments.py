@@ -1,6 +1,6 @@
-"""The forms in which a host tells of an event's class: how it is played, its title, who plays, byes and places."""
+"""The forms in which a host tells of an event's class: how it is played, its title, who plays, and byes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, get_args
 from urllib.parse import urlencode
 
@@ -8,7 +8,7 @@ from fastapi import Response
 from pydantic import BaseModel
 
 from app.faults import Fault, InvalidError, StaleError, fault
-from app.formats.sheets.places import MAX_PLACES, PLACES, PlacesFile, read_entrants, read_places
+from app.formats.sheets.places import read_entrants
 from app.http.routes import PathId
 from app.names import norwegian_order
 from app.services import drawing, events, players, tournaments
@@ -16,31 +16,22 @@ from app.services.core.actors import Actor, Permission
 from app.services.core.archive import Reading, Writing
 from app.services.core.fields import Id, Label, parse
 from app.services.core.versions import require_version, version_of
-from app.services.imports import uploads
-from app.services.imports.reading import LIST_BYTES
 from app.services.lists import reports
-from app.services.tournaments import MOST_STAGES, STAGE_PRESETS, Draw, WhichStage
+from app.services.tournaments import MOST_STAGES, STAGE_PRESETS, Draw
 from app.tournament.classes import EventClass
-from app.tournament.declarations import DeclaredStage, EnteredStage
+from app.tournament.declarations import DeclaredStage
 from app.tournament.labels import caseless_key, class_key, kind_of
 from app.tournament.stage_forms.table import MOST_GAPS
 from app.tournament.stages import Stage
-from app.web import picker
 from app.web.form import Form
-from app.web.links import redirect
-from app.web.match_form import own_club_name
 from app.web.pages.events import show_event
 from app.web.route import page_router
-from app.web.sheet_preview import SheetPage
 from app.web.visit import Done, Visit, saved
 
 router = page_router("/events/{event_id}")
 
 _STAGE_TEXTS = ("stage", "kind", "form", "length", "final_length", "rounds", "advance")
 _STAGE_TICKS = ("finished", "seeded", "single_final")
-_PLACE_COLUMNS = ("place", "player", "team", "prize")
-_BLANK_PLACE_ROWS = 8
-_MOST_PLACE_ROWS = MAX_PLACES + _BLANK_PLACE_ROWS
 _ANSWERED = fault("stale_edit", "Someone has answered otherwise meanwhile, so nothing is saved. See the table below.")
 
 
@@ -50,12 +41,7 @@ def _own_draw(tx: Reading, actor: Actor, event_id: int) -> Draw:
     return tournaments.draw_of(tx, event.id)
 
 
-def _draw_to_place(tx: Reading, actor: Actor, event_id: int) -> Draw:
-    """Return an event's draw. Refuse an actor who may not enter its places."""
-    return tournaments.draw_of(tx, events.get_for_placing(tx, actor, event_id).id)
-
-
-def _chosen_class_name(draw: Draw, form: Form) -> str | None:
+def chosen_class_name(draw: Draw, form: Form) -> str | None:
     """Return the name of the class that a page is about.
 
     That is the first class, unless the form names one or there is one without a name.
@@ -64,6 +50,23 @@ def _chosen_class_name(draw: Draw, form: Form) -> str | None:
         return draw.class_meant(form.filter_value("class", Label))
     except InvalidError:
         return draw.classes[0].name
+
+
+def read_row(form: Form, number: int, columns: Sequence[str]) -> dict[str, object]:
+    """Return the stripped texts of one row's fields that are not blank, such as `stage-1`, by column."""
+    texts = {column: form.text(f"{column}-{number}").strip() for column in columns}
+    return {column: text for column, text in texts.items() if text}
+
+
+def locate_in_form(found: Fault, row_numbers: list[int]) -> Fault:
+    """Return a fault about the nth placing or stage, moved to the form's field or row that it came from."""
+    if not found.row:
+        return found
+    number = row_numbers[found.row - 1]
+    column = (found.field or "").rpartition(".")[2]
+    if column == "entrants":
+        return found.at(row=number)
+    return found.at(row=None, field=f"{column}-{number}")
 
 
 # How a class is played, and its title
@@ -83,7 +86,7 @@ class _StageRow(NamedTuple):
 def show_stages(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Response:
     """Show the forms that declare how a class's stages are played, and which title the class gives."""
     draw = _own_draw(tx, visit.actor, event_id)
-    class_name = _chosen_class_name(draw, form)
+    class_name = chosen_class_name(draw, form)
     event_class = draw.class_named(class_name)
     return visit.page(
         "stages.html",
@@ -106,7 +109,7 @@ def declare_stages(tx: Writing, visit: Visit, form: Form, event_id: PathId) -> D
     A ready-made way of playing replaces the form's rows, except those of stages that stand beside the main one.
     """
     draw = _own_draw(tx, tx.actor, event_id)
-    event_class = draw.class_named(_chosen_class_name(draw, form))
+    event_class = draw.class_named(chosen_class_name(draw, form))
     require_version(_version_of_stages(event_class), form.versions)
     rows = _read_stage_rows(form)
     if ready := STAGE_PRESETS.get(form.text("ready")):
@@ -117,7 +120,7 @@ def declare_stages(tx: Writing, visit: Visit, form: Form, event_id: PathId) -> D
     try:
         tournaments.declare_stages(tx, event_id, form.as_model(tournaments.NewStages, stages=list(rows.values())))
     except InvalidError as error:
-        raise InvalidError(*(_locate_in_form(each, list(rows)) for each in error.faults)) from None
+        raise InvalidError(*(locate_in_form(each, list(rows)) for each in error.faults)) from None
     return saved(f"/events/{event_id}")
 
 
@@ -164,7 +167,7 @@ def _read_stage_rows(form: Form) -> dict[int, dict[str, object]]:
     """
     rows = {}
     for number in form.row_numbers("stage", MOST_STAGES):
-        row = _read_row(form, number, _STAGE_TEXTS)
+        row = read_row(form, number, _STAGE_TEXTS)
         row |= {name: True for name in _STAGE_TICKS if form.text(f"{name}-{number}")}
         if not row or form.text(f"remove-{number}"):
             continue
@@ -201,12 +204,6 @@ def _lay_over_preset(
     return list(stages.values())
 
 
-def _read_row(form: Form, number: int, columns: Sequence[str]) -> dict[str, object]:
-    """Return the stripped texts of one row's fields that are not blank, such as `stage-1`, by column."""
-    texts = {column: form.text(f"{column}-{number}").strip() for column in columns}
-    return {column: text for column, text in texts.items() if text}
-
-
 # Entrants and byes
 
 
@@ -214,7 +211,7 @@ def _read_row(form: Form, number: int, columns: Sequence[str]) -> dict[str, obje
 def show_entrants(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Response:
     """Show a class's entrants, and to the event's officers the form that lists them."""
     draw = tournaments.draw_of(tx, event_id)
-    class_name = _chosen_class_name(draw, form)
+    class_name = chosen_class_name(draw, form)
     listed_ids = tournaments.entrant_ids(draw, class_name)
     references = players.references_to(tx, listed_ids)
     version = version_of(listed_ids)
@@ -300,152 +297,3 @@ def remove_bye(tx: Writing, event_id: PathId, bye_id: PathId) -> Done:
     """Remove a bye or an absence from an event."""
     tournaments.remove_bye(tx, event_id, bye_id)
     return saved(f"/events/{event_id}", "removed")
-
-
-# Places, entered by hand
-
-
-@router.get("/places", Permission.ADD_EVENTS)
-def show_places(tx: Reading, visit: Visit, form: Form, event_id: PathId) -> Response:
-    """Show the form for a stage's places, teams and prizes, filled in with the present ones."""
-    draw = _draw_to_place(tx, visit.actor, event_id)
-    class_name = _chosen_class_name(draw, form)
-    entered = tournaments.entered_stage_for(draw, class_name, form.filter_value("stage", Label))
-    values = _place_values(tx, form, draw, entered)
-    return visit.page(
-        "places.html",
-        event=draw.event,
-        event_id=event_id,
-        class_name=class_name,
-        stage=entered.stage,
-        club=own_club_name(tx, visit.actor),
-        values=values,
-        version=_version_of_places(values),
-        row_count=len(values) // len(_PLACE_COLUMNS),
-        labels=tournaments.labels_of(tx, event_id),
-    )
-
-
-@router.post("/places", Permission.ADD_EVENTS, again=show_places)
-def enter_places(tx: Writing, form: Form, event_id: PathId) -> Done:
-    """Save a stage's places from the form, and add the players that it marks as new.
-
-    With the field `derive`, only the prizes are kept, and the places follow from the matches again.
-    """
-    which = form.as_model(WhichStage)
-    draw = _draw_to_place(tx, tx.actor, event_id)
-    present = _place_values(tx, form, draw, tournaments.entered_stage_for(draw, which.event_class, which.stage))
-    is_changed = form.rebase(present, _version_of_places(present))
-    if not (is_changed or form.text("derive")):
-        return saved(f"/events/{event_id}", is_changed=False)
-
-    rows = _read_place_rows(form)
-    player_fields = [f"player-{number}" for number, row in rows.items() if "player" in row]
-    picked, warnings = picker.pick_or_add(tx, form, *player_fields)
-    placings = [row | {"player": picked.get(f"player-{number}")} for number, row in rows.items()]
-    try:
-        tournaments.enter_places(tx, event_id, form.as_model(tournaments.NewPlacings, placings=placings))
-    except InvalidError as error:
-        raise InvalidError(*(_locate_in_form(each, list(rows)) for each in error.faults)) from None
-    return saved(f"/events/{event_id}", warnings=warnings)
-
-
-def _place_values(tx: Reading, form: Form, draw: Draw, entered: EnteredStage) -> dict[str, object]:
-    """Return the values that the form for places opens with: the places, the prizes nobody has yet, and blank rows.
-
-    A form that was sent is given as many rows as it had.
-    """
-    stage = draw.stage_named(draw.class_meant(entered.event_class), entered.stage)
-    placings = [placing for placing in stage.placings if placing.place] if stage else []
-    names = players.references_to(tx, [placing.player_id for placing in placings])
-    taken_places = {placing.place for placing in placings}
-
-    rows: list[tuple[object, ...]] = [
-        (placing.place, names[placing.player_id], placing.team, placing.prize) for placing in placings
-    ]
-    rows += [(place, None, None, prize) for place, prize in entered.prizes if prize and place not in taken_places]
-    sent_count = len(form.row_numbers("player", _MOST_PLACE_ROWS))
-    blank_count = _BLANK_PLACE_ROWS
-    if sent_count:
-        blank_count = max(sent_count - len(rows), 0)
-    rows += [(None, None, None, None)] * blank_count
-
-    values: dict[str, object] = {}
-    for number, row in enumerate(rows, 1):
-        for column, cell in zip(_PLACE_COLUMNS, row, strict=True):
-            values[f"{column}-{number}"] = cell
-    values["entrants"] = entered.entrants
-    return values
-
-
-def _version_of_places(values: Mapping[str, object]) -> int:
-    """Return a number that follows the values in the form for places, whatever its count of blank rows.
-
-    It thus follows the matches too, so that a form which was opened before a correction does not undo it.
-    """
-    return version_of([(name, value) for name, value in values.items() if value])
-
-
-def _read_place_rows(form: Form) -> dict[int, dict[str, object]]:
-    """Return the rows in the form for places that have a player or a prize, by their numbers."""
-    columns = ("place", "prize") if form.text("derive") else _PLACE_COLUMNS
-    rows = {number: _read_row(form, number, columns) for number in form.row_numbers("player", _MOST_PLACE_ROWS)}
-    return {number: row for number, row in rows.items() if "player" in row or "prize" in row}
-
-
-def _locate_in_form(found: Fault, row_numbers: list[int]) -> Fault:
-    """Return a fault about the nth placing or stage, moved to the form's field or row that it came from."""
-    if not found.row:
-        return found
-    number = row_numbers[found.row - 1]
-    column = (found.field or "").rpartition(".")[2]
-    if column == "entrants":
-        return found.at(row=number)
-    return found.at(row=None, field=f"{column}-{number}")
-
-
-# Places, from a sheet
-
-
-@router.post("/places/sheet", Permission.ADD_EVENTS, again=show_places, up_to=LIST_BYTES)
-def upload_places(tx: Writing, visit: Visit, form: Form, event_id: PathId) -> Response:
-    """Hold an uploaded or pasted sheet of places, and lead to its preview."""
-    events.get_for_placing(tx, tx.actor, event_id)
-    ticket = uploads.hold(tx, *form.upload(visit.request))
-    return redirect(f"/events/{event_id}/places/sheet/{ticket}", **form.given("class", "stage"))
-
-
-@router.get("/places/sheet/{ticket}", Permission.ADD_EVENTS)
-def show_sheet_of_places(visit: Visit, event_id: PathId, ticket: str) -> Response:
-    """Show the places that an uploaded sheet would store, with its questions and settings."""
-    with visit.reading() as tx:
-        events.get_for_placing(tx, visit.actor, event_id)
-    return _places_sheet(event_id).show(visit, ticket, event_id=event_id)
-
-
-@router.post("/places/sheet/{ticket}", Permission.ADD_EVENTS, again=show_sheet_of_places)
-def import_places(visit: Visit, event_id: PathId, ticket: str) -> Response:
-    """Store an uploaded sheet's places as its preview showed them, or update the preview if the form asks for that."""
-    return _places_sheet(event_id).send(visit, ticket)
-
-
-def _places_sheet(event_id: int) -> SheetPage[tournaments.PlacesOptions, PlacesFile]:
-    """Return the preview page for a sheet of places in one event."""
-    return SheetPage(
-        template="places_preview.html",
-        options_model=tournaments.PlacesOptions,
-        read=lambda file, _, options: read_places(file, options.layout),
-        run=lambda tx, file, options: tournaments.enter_places_from_sheet(tx, event_id, file, options),
-        summarise=_summarise_places,
-        lead_on=lambda imported: saved(f"/events/{event_id}", warnings=imported.warnings),
-        list_kind=PLACES,
-    )
-
-
-def _summarise_places(imported: tournaments.ImportedPlacings) -> object:
-    """Return what a sheet of places stores, for comparing it with its preview."""
-    summary = []
-    for stage in imported.stages:
-        places = [(row.place, row.name, row.team, row.prize) for row in stage.places]
-        summary.append((stage.event_class, stage.stage, stage.entrants, places))
-    return summary

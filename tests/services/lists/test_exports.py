@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 
 from app.formats.tables import typesetting
 from app.formats.text import guard_formulas, unguard_formulas
-from app.services.lists.exports import FileFormat
+from app.services.lists.rendering import FileFormat
 from tests.support import norpunkt, sample
 from tests.support.client import in_process
 from tests.support.clock import YESTERDAY

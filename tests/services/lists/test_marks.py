@@ -12,7 +12,7 @@ from pypdf import PdfReader
 
 from app.faults import phrase
 from app.formats.tables.table import Column, Table
-from app.services.lists import exports
+from app.services.lists import rendering
 from tests.support.clock import YESTERDAY
 from tests.support.site import Visitor, text_of
 
@@ -127,6 +127,6 @@ def test_a_crowded_pdf_breaks_no_name_in_the_middle_of_a_word(group_key):
     cells = {group_key: "Back on the list"} | {figure.key: 1 for figure in figures}
     names = ["Jo Li"] * 29 + ["Bjørnar Christoffersen Abrahamsen"]
     table = Table("Movers", "", phrase("movers"), columns, [SimpleNamespace(name=name, **cells) for name in names])
-    with exports.render(table, "pdf", "nb").content as content:
+    with rendering.render(table, "pdf", "nb").content as content:
         text = PdfReader(content).pages[0].extract_text()
     assert {"Bjørnar", "Christoffersen", "Abrahamsen"} <= set(re.findall(r"[^\W\d]+", text))

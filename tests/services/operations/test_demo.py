@@ -11,7 +11,7 @@ from tests.support.site import Visitor, text_of
 def fill(api):
     """Fill an archive with the demo, and return today's evening and last week's cup."""
     with api.archive.writing(OPERATOR) as tx:
-        demo._fill(tx)
+        demo.fill(tx)
     return api.get("/events", until=str(TODAY))["items"][:2]
 
 
