@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from app.tournament.bouts import Bout, Bye, has_only_named_rounds
+from app.tournament.bouts import Bout, Bye, has_named_rounds, has_only_named_rounds, players_of
 from app.tournament.declarations import Declarations, DeclaredStage, EnteredStage
 from app.tournament.labels import (
     Phase,
@@ -20,7 +20,8 @@ from app.tournament.labels import (
     says_swiss,
     split_side,
 )
-from app.tournament.stage_forms.verdict import StageForm
+from app.tournament.stage_forms.table import read_table
+from app.tournament.stage_forms.verdict import StageForm, StageInput
 from app.tournament.stray_playoff import Feeder, LabelledClass, stray_playoff_ids
 
 
@@ -193,15 +194,25 @@ def _main_draws(drafts: Sequence[StageDraft]) -> list[StageDraft]:
 def _read_letters_as_cups(drafts: Sequence[StageDraft]) -> None:
     """Make the stage A the main one and the other letters consolations, where they are cups and not groups.
 
-    They are so if the class has no main draw, and they have nothing but named rounds.
+    They are so if they have nothing but named rounds, and the class has no main draw but a table that leads to them.
     """
     lettered = [
         draft for draft in drafts if len(draft.name or "") == 1 and draft.kind == "group" and not draft.is_kind_declared
     ]
-    if _main_draws(drafts) or not all(draft.bouts and has_only_named_rounds(draft.bouts) for draft in lettered):
+    if not all(draft.bouts and has_only_named_rounds(draft.bouts) for draft in lettered):
+        return
+    in_the_cups = {player for draft in lettered for player in players_of(draft.bouts)}
+    if not all(_is_table_before(draft, in_the_cups) for draft in _main_draws(drafts)):
         return
     for draft in lettered:
         draft.kind = "main" if caseless_key(draft.name) == "a" else "consolation"
+
+
+def _is_table_before(draft: StageDraft, later_players: set[int]) -> bool:
+    """Return whether a stage has all the players of some others, and is a table by its label or by its matches."""
+    if not draft.bouts or has_named_rounds(draft.bouts) or not later_players <= players_of(draft.bouts):
+        return False
+    return _is_table(draft) or read_table(StageInput(draft.bouts, is_over=True)).is_proved
 
 
 def _demote_second_draws(drafts: Sequence[StageDraft]) -> None:

@@ -158,9 +158,11 @@ def points_earned(
 
     Of places in several classes the one with most points counts, and one who is still in has none. Points by the
     size of the field wait until the stage is finished or the event is over, since more may enter until then.
+    One who was only drawn, and has no match, earns nothing.
     """
     wins = Counter[int]()
     present: set[int] = set()
+    took_part: set[int] = set()
     provisional: set[int] = set()
     place_awards: dict[int, _Award] = {}
     master_awards: dict[int, _Award] = {}
@@ -170,6 +172,8 @@ def points_earned(
         wins[player] += appearance.wins
         if appearance.is_present:
             present.add(player)
+        if appearance.is_present or appearance.losses or appearance.team:
+            took_part.add(player)
         if not place:
             continue
         entrants = appearance.entrants
@@ -192,7 +196,7 @@ def points_earned(
 
     awarded = {player for player, award in (*place_awards.items(), *master_awards.items()) if award.points}
     earned = {}
-    for player in present | awarded:
+    for player in present | (awarded & took_part):
         for_place = place_awards.get(player, _NO_AWARD)
         master = master_awards.get(player, _NO_AWARD)
         times_attended = 1 if player in present else 0

@@ -175,6 +175,12 @@ def count_places(evening):
             own = {player: -place for player, place in ranked(own).items()}
         elif declared.form == "knockout" and declared.stage not in ("Fighter", "Oppsamling"):
             own = survival_merits(rounds, 1, withdrawn=())
+            if declared.stage != "Sluttspill":
+                have_played = {
+                    player for played in rounds.values() for game in played if game[2] for player in game[:2]
+                }
+                no_shows = [player for player in evening.withdrawn if own.get(player, 1000) < 1000]
+                own |= {player: min(rounds) for player in no_shows if player not in have_played}
         elif declared.stage == "Fighter":
             left = [player for player in evening.withdrawn if player not in in_playoff]
             own = survival_merits(rounds, 1, left, has_winner=False)

@@ -167,6 +167,8 @@ WITHDRAWALS = {
     "with the draw under way":   ("knockout", "A>E:QF B>F:QF",                     "B", "A? B3 E5 F5"),
     "the winner, afterwards":    ("knockout", "A>C B>D A>B",                       "A", "A1 B2 C3 D3"),
     "after a win among losers":  ("double_elimination", "A>D B>C D>C A>B A>B",     "D", "A1 B2 D3 C4"),
+    "after the winners' final":  ("double_elimination", "C>F D>E A>D C>B B>E D>F B>D C>A A>B",
+                                                                                   "C", "A1 B2 C3 D4 E5 F5"),
     "all against all":           ("table",    "A>D:1 B>C:1 A>B:2 A>C:3",           "D", "A1 B2 C3 D3"),
     "a Swiss":                   ("table",    "A>B:1 C>D:1 E>F:1 A>C:2 B>D:2",    "EF", "A1 B2 C2 E2 D5 F5"),
 }
@@ -280,3 +282,12 @@ def test_no_class_is_the_only_class_unless_other_players_have_a_final_without_on
     assert (found.name, places(found)) == ("Mesterklassen", "B1 A2 C3 D3")
     two_cups = read_classes([*bouts_in("A>B:F"), *bouts_in("C>D:F", "Nybegynner", first_id=2)])
     assert [(each.name, places(each)) for each in two_cups] == [(None, "A1 B2"), ("Nybegynner", "C1 D2")]
+
+
+@pytest.mark.parametrize("swiss", ["Monrad", ""])
+def test_cups_called_a_and_b_after_a_swiss_are_its_playoff_and_its_consolation(swiss):
+    rounds = ("A>E B>F C>G D>H", "A>C B>D E>G F>H", "A>B C>F D>E G>H")
+    table = " ".join(f"{pair}:{number}:{swiss}" for number, pairs in enumerate(rounds, 1) for pair in pairs.split())
+    found = read(f"{table} D>A:SF:A B>C:SF:A D>B:F:A H>E:SF:B G>F:SF:B H>G:F:B")
+    assert places(found).startswith("D1 B2 A3 C3 ")
+    assert (places(found.stages[-1]), found.stages[-1].kind, codes(found)) == ("H1 G2 E3 F3", "consolation", [])

@@ -11,7 +11,7 @@ for each change to the archive that moved their rating. `causes` says which part
 Begin with `ReplayPosition` in `order.py`, and then `replay_from` in `ratings.py`.
 """
 
-from app.services.ledger.causes import LOSERS_PLAY, WINNERS_PLAY
+from app.services.ledger.causes import LOSERS_PLAY, WINNERS_PLAY, pass_gains_on
 from app.services.ledger.order import (
     BEGINNING,
     COUNTS,

@@ -17,7 +17,7 @@ from app.db import bulk, tables
 from app.db.columns import Instant
 from app.rating.replay import Checkpoint
 from app.services.core.archive import ChangedMatch, MatchAction, Writing
-from app.services.ledger.order import ReplayPosition, start_of
+from app.services.ledger.order import COUNTS, ReplayPosition, start_of
 
 # Gains
 
@@ -66,6 +66,23 @@ def keep_gains(tx: Writing, actions: Mapping[int, MatchAction]) -> None:
     for action, match_ids in ids_by_action.items():
         for batch in bulk.batches(match_ids):
             tx.db.execute(_KEEP_GAINS, {"done": action, "ids": batch, "at": tx.now})
+
+
+def pass_gains_on(tx: Writing, player_id: int, match_ids: Iterable[int]) -> None:
+    """Let the line that a merge has just written for a player name these matches, which were the duplicate's."""
+    lines = tables.statement_lines.c
+    line_id = tx.db.scalar(select(func.max(lines.id)).where(lines.player_id == player_id, lines.at == tx.now))
+    for batch in bulk.batches(match_ids):
+        for side in _CHANGES:
+            last_gains = (
+                select(func.max(tables.gains.c.id))
+                .join_from(tables.gains, tables.matches)
+                .where(tables.matches.c.id.in_(batch), tables.matches.c[f"{side}_id"] == player_id, COUNTS)
+                .group_by(tables.matches.c.id)
+                .correlate(None)
+            )
+            passing = tables.gains.update().where(tables.gains.c.id.in_(last_gains))
+            tx.db.execute(passing.values({f"{side}_line_id": line_id}))
 
 
 def _last_gain(side: str) -> ColumnElement[float]:

@@ -5,7 +5,7 @@ are, but the audit log says what was entered or changed after an edition was pub
 whenever it was played. A *side* is one match as one of its two players had it.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date
@@ -13,7 +13,7 @@ from itertools import chain
 from types import SimpleNamespace
 from typing import Any
 
-from sqlalchemy import ColumnElement, Date, Integer, ScalarSelect, Select, bindparam, func, or_, select
+from sqlalchemy import ColumnElement, Date, Integer, ScalarSelect, Select, bindparam, exists, func, or_, select
 
 from app.db import bulk, tables
 from app.rating.formula import round_as_printed
@@ -110,10 +110,8 @@ _PLAYED_BY_THEN = select(
 _VOIDED = _PLAYED_BY_THEN.where(tables.matches.c.voided, tables.matches.c.rated, ~_IS_LATE)
 _VOIDED_IDS = _ids_logged_after(_EDITION_ID, "match", Action.VOID)
 _UNDONE_IMPORT_IDS = _ids_logged_after(_EDITION_ID, "import", Action.UNDO)
-_MATCHES_TAKEN_BACK = [
-    _VOIDED.where(tables.matches.c.id.in_(_VOIDED_IDS)),
-    _VOIDED.where(tables.matches.c.import_id.in_(_UNDONE_IMPORT_IDS), tables.matches.c.id.not_in(_VOIDED_IDS)),
-]
+_UNDONE = _VOIDED.where(tables.matches.c.import_id.in_(_UNDONE_IMPORT_IDS), tables.matches.c.id.not_in(_VOIDED_IDS))
+_MATCHES_TAKEN_BACK = [_VOIDED.where(tables.matches.c.id.in_(_VOIDED_IDS)), _UNDONE]
 """The matches that the edition had, and that are voided since: singly, or by undoing their import."""
 
 _Side = tuple[int, int, float]
@@ -198,7 +196,7 @@ def _new_sides(tx: Reading, as_of: date, edition: Edition, player_id: int | None
     A match that it had is new to a player who has been corrected into it. With `player_id`, only that player's matches.
     """
     parameters = {"until": as_of} | _parameters_of(edition)
-    entered_again = set(_ids_entered_again(tx, edition))
+    entered_again = _ids_entered_again(tx, edition)
     conditions = []
     if player_id is not None:
         conditions.append((tables.matches.c.winner_id == player_id) | (tables.matches.c.loser_id == player_id))
@@ -221,26 +219,45 @@ def _new_sides(tx: Reading, as_of: date, edition: Edition, player_id: int | None
                 yield match_id, loser_id, loser_change
 
 
-def _ids_entered_again(tx: Reading, edition: Edition) -> Iterator[int]:
-    """Yield the ids of the late matches that only replace ones which the edition had, as after undoing an import."""
+def _replacements(tx: Reading, edition: Edition) -> Iterator[tuple[int, int]]:
+    """Yield the id of each match that the edition had and that is entered again, with that of the late match."""
     parameters = _parameters_of(edition)
     taken_back = [row for query in _MATCHES_TAKEN_BACK for row in tx.db.execute(query, parameters)]
     if not taken_back:
         return
     # The players are compared by name, since an undo removes the players that its import made.
     names = dict(tx.db.execute(select(tables.players.c.id, tables.players.c.name_key)).all())
-    unreplaced = Counter(
-        (day, frozenset((names[winner_id], names[loser_id]))) for day, winner_id, loser_id, _ in taken_back
-    )
+    unreplaced = defaultdict(list)
+    for day, winner_id, loser_id, match_id in taken_back:
+        unreplaced[day, frozenset((names[winner_id], names[loser_id]))].append(match_id)
     for day, winner_id, loser_id, match_id in tx.db.execute(_PLAYED_BY_THEN.where(COUNTS, _IS_LATE), parameters):
-        meeting = day, frozenset((names[winner_id], names[loser_id]))
-        if unreplaced[meeting]:
-            unreplaced[meeting] -= 1
-            yield match_id
+        old_ids = unreplaced[day, frozenset((names[winner_id], names[loser_id]))]
+        if old_ids:
+            yield old_ids.pop(), match_id
+
+
+def _ids_entered_again(tx: Reading, edition: Edition) -> set[int]:
+    """Return the ids of the late matches that only replace ones which the edition had, as after undoing an import."""
+    return {new_id for _, new_id in _replacements(tx, edition)}
 
 
 def late_matches(tx: Reading, edition: Edition) -> list[int]:
     """Return the ids of the rated matches that were played by an edition's day, and entered after it. Oldest first."""
     query = _PLAYED_BY_THEN.where(COUNTS, _IS_LATE).order_by(tables.matches.c.played_on, tables.matches.c.id)
-    entered_again = set(_ids_entered_again(tx, edition))
+    entered_again = _ids_entered_again(tx, edition)
     return [row.id for row in tx.db.execute(query, _parameters_of(edition)) if row.id not in entered_again]
+
+
+def undone_matches(tx: Reading, edition: Edition) -> list[int]:
+    """Return the ids of the edition's matches that have gone with their import since, oldest first.
+
+    One whose two players have got a late match on that day is left out, since it is only entered again.
+    """
+    parameters = _parameters_of(edition)
+    was_voided_singly = exists().where(
+        audit.is_about("match", tables.matches.c.id), tables.audit.c.action == Action.VOID
+    )
+    query = _UNDONE.where(~was_voided_singly).order_by(tables.matches.c.played_on, tables.matches.c.id)
+    undone = tx.db.execute(query, parameters).all()
+    replaced = {old_id for old_id, _ in _replacements(tx, edition)}
+    return [row.id for row in undone if row.id not in replaced]

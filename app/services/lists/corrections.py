@@ -29,6 +29,7 @@ from app.services.lists.between_editions import (
     late_matches,
     logged_after,
     publishing_entry_id,
+    undone_matches,
     was_counted,
 )
 from app.services.lists.editions import Correction, Edition
@@ -37,8 +38,8 @@ from app.settings import OSLO
 
 _MOST_CORRECTIONS = 30
 """How many corrections a table prints."""
-_MOST_LATE_RESULTS = 10
-"""More than these are only counted."""
+_MOST_SINGLE_RESULTS = 10
+"""More late results than these, or more undone ones, are only counted."""
 
 
 def _correction(made_on: date, text: Phrase, match_id: int | None = None) -> Correction:
@@ -64,7 +65,11 @@ def corrections_since(tx: Reading, previous: Edition, edition: Edition) -> list[
     ]
     found = [*reversed(newest_first), *_changed_regulations(tx, previous, is_before_publishing)]
     if not edition.id:  # These go by the archive as it is now, which does not tell how it was at an old edition.
-        found += [*_new_regulations(tx, previous, edition), *_late_results(tx, previous)]
+        found += [
+            *_new_regulations(tx, previous, edition),
+            *_late_results(tx, previous),
+            *_undone_results(tx, previous),
+        ]
     return sorted(dict.fromkeys(found), key=lambda correction: correction.made_on)
 
 
@@ -134,7 +139,7 @@ def _late_results(tx: Reading, previous: Edition) -> Iterator[Correction]:
     Each has the day of its match.
     """
     match_ids = late_matches(tx, previous)
-    if len(match_ids) > _MOST_LATE_RESULTS:
+    if len(match_ids) > _MOST_SINGLE_RESULTS:
         text = phrase(
             "{count} results from up to {day} came too late for the edition before.",
             count=len(match_ids),
@@ -146,6 +151,22 @@ def _late_results(tx: Reading, previous: Edition) -> Iterator[Correction]:
     for match_id in match_ids:
         result = _describe_result(tx, matches.as_reported(stored[match_id]))
         yield _correction(stored[match_id].played_on, phrase("Entered late: {match}.", match=result), match_id)
+
+
+def _undone_results(tx: Reading, previous: Edition) -> Iterator[Correction]:
+    """Yield a correction for each of the previous edition's results whose import is undone, or one for all if many.
+
+    Each has the day of its match.
+    """
+    match_ids = undone_matches(tx, previous)
+    if len(match_ids) > _MOST_SINGLE_RESULTS:
+        text = phrase("{count} results from up to {day} no longer count.", count=len(match_ids), day=previous.as_of)
+        yield _correction(previous.as_of, text)
+        return
+    stored = matches.stored_among(tx, match_ids)
+    for match_id in match_ids:
+        result = _describe_result(tx, matches.as_reported(stored[match_id]))
+        yield _correction(stored[match_id].played_on, phrase("No longer counts: {match}.", match=result), match_id)
 
 
 def _new_regulations(tx: Reading, previous: Edition, edition: Edition) -> Iterator[Correction]:

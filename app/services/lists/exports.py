@@ -284,12 +284,16 @@ def event_table(report: EventReport) -> Table:
                 chance=round_as_printed((upset.winner.expected or 0) * 100),
             )
         )
+    lines = [SimpleNamespace(**asdict(row)) for row in rows]
+    if not report.matches:  # We have only its places, so a zero would be untrue.
+        for line in lines:
+            line.wins = line.losses = None
     return Table(
         title=event.name,
         subtitle=phrase("{day}", day=Period(event.starts_on, event.ends_on)),
         file_name=phrase("results {name} {day}", name=event.name, day=event.starts_on.isoformat()),
         columns=(_RANK, _ID, _NAME, _CLASS, *from_matches, _NATIONAL_RANK),
-        rows=rows,
+        rows=lines,
         notes=notes,
     )
 

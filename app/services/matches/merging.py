@@ -288,6 +288,7 @@ def merge_players(tx: Writing, player_id: int, request: Merge, answers: MergeAns
         warnings = players.check_merge(tx, stays, goes)
         _move_matches(tx, sides)
         merged = players.finish_merge(tx, stays, goes, request.reason)
+    ledger.pass_gains_on(tx, stays.id, sides.theirs.keys())
     tournaments.mend_pairings(tx, tournaments.events_with_seat_for(tx, stays.id))
     return replace(merged, warnings=[*warnings, *merged.warnings])
 

@@ -1,6 +1,9 @@
 """What becomes of a player's matches when the player leaves a squad. No fixture changes unless the host says so."""
 
+from sqlalchemy import exists
+
 from app.db import tables
+from app.db.rows import MatchRow
 from app.faults import Choice, Fault, phrase, question
 from app.services.core.archive import Writing
 from app.services.core.fields import MATCHES_STAY
@@ -32,6 +35,30 @@ def follow_new_squads(tx: Writing, event_id: int, before: League, now: LeagueSet
         if latest.player_id in latest.team.squad and not _has_played_since(before, latest):
             is_that_one = (members.c.player_id == latest.player_id) & (members.c.last_day == latest.last_day)
             tx.db.execute(members.delete().where(members.c.team_id == latest.team.id, is_that_one))
+
+
+def follow_later_day(tx: Writing, old: MatchRow, new: MatchRow) -> None:
+    """Let a match that is corrected to a later day stay with a team that its player has left since.
+
+    The player's last day there moves with it, unless they have played for the new team by then.
+    """
+    members, matches = tables.squad_members.c, tables.matches.c
+    has_played_since = exists().where(
+        matches.event_id == members.event_id,
+        (matches.winner_id == members.player_id) | (matches.loser_id == members.player_id),
+        matches.played_on > members.last_day,
+        matches.played_on <= new.played_on,
+        matches.id != new.id,
+        ~matches.voided,
+    )
+    passed = tables.squad_members.update().where(
+        members.event_id == new.event_id,
+        members.player_id.in_({old.winner_id, old.loser_id} & {new.winner_id, new.loser_id}),
+        members.last_day >= old.played_on,
+        members.last_day < new.played_on,
+        ~has_played_since,
+    )
+    tx.db.execute(passed.values(last_day=new.played_on))
 
 
 def _as_if_all_left(league: League) -> list[Departure]:

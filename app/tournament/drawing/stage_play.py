@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from math import inf
 
-from app.tournament.bouts import Bout
+from app.tournament.bouts import Bout, players_of
 from app.tournament.drawing.programme import StageRules
 from app.tournament.pairings import Pairing
 from app.tournament.places import Places, rank
@@ -135,6 +135,8 @@ class StagePlay:
                 has_lost_the_seat = pairing.is_decided and pairing.round < self.last_round  # By a late correction.
                 if has_lost_the_seat:
                     exits.setdefault(player, pairing.round + 1)
+            for player in self._no_shows & exits.keys():  # A bye takes them no further.
+                exits[player] = self.pairings[0].round
             return exits
 
         for player in self.intruders:
@@ -148,6 +150,13 @@ class StagePlay:
             was_absent = player in pairing.losers and not pairing.result
             exits[player] = pairing.round if was_absent else pairing.round + _BETWEEN_ROUNDS
         return exits
+
+    @property
+    def _no_shows(self) -> set[int]:
+        """Return those who have withdrawn without having played. In a later stage there are none: they came there."""
+        if self.due is not None:
+            return set()
+        return set(self.withdrawn) - players_of(self.results)
 
     @cached_property
     def intruders(self) -> set[int]:

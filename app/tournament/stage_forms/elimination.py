@@ -6,6 +6,7 @@ after the other, so several orders of play are tried, and the one with the fewes
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from math import inf
 from typing import NamedTuple
 
 from app.faults import phrase, warning
@@ -70,7 +71,8 @@ def read_elimination(stage: StageInput, lives: int) -> Verdict:
     if order.is_numbered:
         merits |= _rounds_after_leaving(order, exits, gone)
     else:
-        merits |= _exits_after_leaving(order, exits, gone)
+        time_left = _exits_after_leaving(order, exits, gone)
+        merits |= _ahead_of_those_already_out(time_left, stage.bouts, exits, gone)
 
     has_had_its_final = _is_called_the_final(last) and last.loser_id not in left
     idle = _idle_players(stage, order, exits, left, losses)
@@ -223,6 +225,23 @@ def _exits_after_leaving(order: _Order, exits: Mapping[int, int], withdrawn: set
             exits_ahead[bout.loser_id] = on_longest_chain
             longest = max(longest, on_longest_chain)
     return time_left
+
+
+def _ahead_of_those_already_out(
+    time_left: Mapping[int, float], as_listed: Sequence[Bout], exits: Mapping[int, int], withdrawn: set[int]
+) -> dict[int, float]:
+    """Return `time_left`, with each who has withdrawn put ahead of all whose exits are listed before their last bout.
+
+    A bout may have been played later than its earliest round, as the final of the winners' side often is.
+    """
+    moved = dict(time_left)
+    least_so_far = inf
+    for bout in as_listed:
+        for player in bout.pair & withdrawn:
+            moved[player] = min(moved[player], least_so_far - 0.5)
+        if exits.get(bout.loser_id) == bout.id:
+            least_so_far = min(least_so_far, time_left[bout.loser_id])
+    return moved
 
 
 def _likeliest_order(bouts: Sequence[Bout], lives: int) -> tuple[_Order, list[Breach]]:

@@ -302,3 +302,14 @@ def test_a_result_that_was_typed_into_a_duplicate_event_finds_its_pairing_with_t
 def test_two_draws_are_not_merged(api, night):
     Night(api, 4, SEEDED).draw()
     assert api.post("/events/1/merge", 409, duplicate_id=2, reason="One evening")["code"] == "both_are_drawn"
+
+
+def test_a_no_show_gets_no_further_by_a_bye_and_earns_no_points(lite):
+    night = Night(lite, 6, SEEDED)
+    night.draw()
+    night.withdraw("Ada")
+    night.play_out()
+    assert night.places == {"Bo": 1, "Dina": 2, "Cato": 3, "Ada": 4, "Eir": 4, "Finn": 4}
+    lite.post("/series", name="Cup", since=str(TODAY), until=str(TODAY), rule={"places": {1: 6, 2: 4, 3: 2, 4: 1}})
+    points = {row["name"]: row["points"] for row in lite.everything("/series/1/table")}
+    assert points == {"Bo": 6, "Dina": 4, "Cato": 2, "Eir": 1, "Finn": 1}

@@ -106,6 +106,20 @@ def test_the_pack_tells_of_a_match_that_a_correction_has_brought_into_the_editio
     ]
 
 
+def test_the_pack_tells_of_the_results_that_went_with_an_undone_import_and_are_not_entered_again(api):
+    api.players("Anne", "Brit", "Cato")
+    rows = ("2025-03-01,Anne,Brit,7", "2025-03-02,Brit,Cato,5", "2025-03-03,Cato,Anne,9")
+    import_id = api.load("\n".join(("date,winner,loser,length", *rows)))["id"]
+    api.delete("/matches/3")
+    publish(api, "2025-03-31")
+    api.delete(f"/imports/{import_id}")
+    api.match("Brit", "Cato", "2025-03-02", 5)
+    assert [line[1] for line in lines_of(api, publish(api, "2025-04-30"), "corrections.txt") if line[1:]] == [
+        "No longer counts: Anne beat Brit, to 7, on 1 March 2025.",
+        "An earlier import was undone.",
+    ]
+
+
 def test_the_corrections_tell_namesakes_apart(published):
     published.players("Anne", member_number="7")
     published.patch("/matches/1", loser=5)

@@ -133,6 +133,18 @@ def test_a_player_who_changes_team_leaves_the_played_matches_with_the_old_one(ap
     assert league.table() == counted
 
 
+def test_a_last_match_for_the_old_team_stays_with_it_when_it_is_corrected_to_a_later_day(api):
+    league = League(api, THREE)
+    league.fixture("Nord", "Sør", 2)
+    before = league.table()
+    league.squads["Vest"].insert(0, league.squads["Nord"].pop(0))
+    league.save(answer="played=stay")
+    for match_id in (1, 2, 3):
+        api.patch(f"/matches/{match_id}", played_on="2025-03-02")
+    assert league.table() == before
+    assert api.get(f"{league.path}/teams")["teams"][0]["former_players"][0]["last_day"] == "2025-03-02"
+
+
 def test_a_player_who_was_in_the_wrong_squad_takes_the_matches_along_also_after_a_wrong_answer(lite):
     league = League(lite, THREE)
     league.match(1, 4)

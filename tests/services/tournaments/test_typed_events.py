@@ -234,6 +234,8 @@ def test_an_event_with_places_only_claims_no_matches_and_no_size(lite):
         assert [word for word in ("not finished", "entrants", "participants", "Wins") if word in shown] == []
     for path in ("/events/1/results", "/events/1/report"):
         assert "Wins" not in lite.download(path, format="txt").text
+    report = lite.download("/events/1/report", format="csv").text
+    assert [line.split(",")[2:6] for line in report.splitlines()[1:]] == [["Kari", "", "", ""], ["Ola", "", "", ""]]
     assert "of 17" not in text_of(visitor.get("/players/2"))
     put(lite, "placings", placings=placings, entrants=128)
     assert "128 entrants" in text_of(visitor.get("/events/1"))
