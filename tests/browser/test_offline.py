@@ -154,3 +154,47 @@ def test_a_void_that_gets_no_answer_says_so_and_is_not_sent_again(site, page):
         page.reload()
     assert (reloading.value.method, reloading.value.url) == ("GET", f"{site.url}/offline/not-saved")
     expect(page.get_by_role("alert")).to_contain_text("nothing will be carried out later")
+
+
+@pytest.mark.parametrize("is_reloaded", [False, True])
+def test_a_tab_from_last_week_asks_before_it_saves_a_match_on_that_day(site, page, is_reloaded):
+    last_week = clock.START - timedelta(7)
+    page.context.clock.set_system_time(last_week)
+    page.goto("/enter")
+    page.get_by_label("Date").fill(str(last_week.date()))
+    page.get_by_label("Event").select_option("1")
+    page.context.clock.set_system_time(clock.START)
+    if is_reloaded:
+        page.reload()
+    questions = []
+    page.on("dialog", lambda dialog: (questions.append(dialog.message), dialog.dismiss()))
+    tap(page, "Kari Li", "Bjørn Ås", "Save")
+    expect(page.get_by_role("alert")).to_contain_text("The date is now today's.")
+    tap(page, "Save")
+    expect(page.get_by_role("status")).to_contain_text("Saved.")
+    page.reload()
+    expect(page.get_by_label("Date")).to_have_value(str(clock.TODAY))
+    assert ["08/01/2027" in each for each in questions] == [True]
+    (stored,) = site.api.everything("/matches")
+    assert (stored["played_on"], stored["event_id"], stored["winner"]["name"]) == (str(clock.TODAY), None, "Kari Li")
+
+
+def test_an_evening_that_is_finished_the_next_day_asks_once_and_keeps_its_date(site, page):
+    page.goto("/enter?event_id=1")
+    page.context.clock.set_system_time(clock.START + timedelta(1))
+    page.once("dialog", lambda dialog: dialog.accept())
+    tap(page, "Kari Li", "Bjørn Ås", "Save", "Geir Moe", "Kari Li", "Save")
+    expect(page.get_by_role("status")).to_have_count(2)
+    assert {(each["played_on"], each["event_id"]) for each in site.api.everything("/matches")} == {
+        (str(clock.TODAY), 1)
+    }
+
+
+def test_an_evening_whose_event_has_been_merged_goes_on_in_the_one_that_stayed(site, page):
+    page.goto("/enter?event_id=1")
+    tap(page, "Kari Li", "Bjørn Ås", "Save")
+    expect(page.get_by_role("status")).to_contain_text("Saved.")
+    site.api.post("/events", name="Vintercup", starts_on=str(clock.TODAY), club_id=1)
+    site.api.post("/events/2/merge", 200, duplicate_id=1, reason="One event")
+    page.goto("/enter")
+    expect(page.locator("[name=event_id] :checked")).to_contain_text("Vintercup")

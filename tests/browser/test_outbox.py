@@ -1,5 +1,7 @@
 """A poor network, a refusal, another tab and Back lose no match, and enter none twice."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -174,6 +176,39 @@ def test_a_question_outlives_a_look_at_the_stored_match_and_a_change_of_language
     asked.get_by_role("button", name="Det er en annen kamp").click()
     expect(lines(asked)).to_contain_text(["Lagret. Anne"])
     assert results(site) == 2 * [("Anne", "Brit")]
+
+
+def test_an_edit_and_a_half_typed_match_outlive_a_look_at_the_stored_match(site, asked):
+    asked.get_by_label("Winner", exact=True).fill("Cato")
+    asked.get_by_role("link", name="See the match").click()
+    asked.go_back()
+    expect(asked.get_by_label("Winner", exact=True)).to_have_value("Cato")
+
+    asked.get_by_role("button", name="Edit").click()
+    asked.get_by_label("Loser", exact=True).fill("Cato")
+    asked.get_by_role("link", name="See the match").dispatch_event("click")  # The field keeps the focus, as on a phone.
+    expect(asked.get_by_role("link", name="Correct or void")).to_be_visible()
+    asked.go_back()
+    asked.get_by_role("button", name="Save", exact=True).click()
+    expect(lines(asked)).to_have_text([re.compile("Saved. Anne")])
+    asked.reload()
+    expect(asked.get_by_label("Winner", exact=True)).to_have_value("")
+    assert results(site) == [("Anne", "Brit"), ("Anne", "Cato")]
+
+
+def test_one_who_has_lost_the_right_to_enter_can_discard_what_waits(site, page):
+    cut_off(page)
+    page.keyboard.type("Anne\nBrit\n\n")
+    expect(lines(page)).to_contain_text(["no contact"])
+    site.api.expect(200, "PATCH", "/users/2", json={"role": "editor"})
+    reconnect(page)
+    expect(count(page)).to_contain_text("One needs your answer.")
+    page.goto("/players")
+    count(page).get_by_role("link").click()
+    page.once("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name="Discard").click()
+    expect(count(page)).to_be_hidden()
+    assert results(site) == []
 
 
 def test_saying_that_it_is_the_same_match_discards_it(site, asked):

@@ -113,17 +113,17 @@ def _check_address(text: str) -> str:
     """Return an address as a mail server takes it, or raise `BadValueError`. Nothing is looked up."""
     from email_validator import EmailNotValidError, validate_email  # It is slow to import, and seldom needed.
 
+    refusal = fault(
+        "invalid_address", "We cannot send mail to this. Write it as kari@example.org, without æ, ø or å before the @."
+    )
     try:
         checked = validate_email(
             text.strip(), check_deliverability=False, allow_smtputf8=False, allow_display_name=True
         )
     except EmailNotValidError:
-        raise BadValueError(
-            fault(
-                "invalid_address",
-                "We cannot send mail to this. Write it as kari@example.org, without æ, ø or å before the @.",
-            )
-        ) from None
+        raise BadValueError(refusal) from None
+    if "=?" in checked.local_part:  # A header would decode that, and the mail would go to another address.
+        raise BadValueError(refusal)
     return str(checked.ascii_email)
 
 

@@ -49,9 +49,12 @@ def show_evening(tx: Reading, visit: Visit, form: Form) -> Response:
         evening = _Evening()
     day = evening.played_on or tx.today
     of_the_day = matches.MatchFilter(since=day, until=day)
+    kept = _kept_for_next_match(form)
+    if evening.event_id and (event := events.find(tx, evening.event_id)):
+        kept["event_id"] = str(event.id)  # The event may have been merged into this one.
     return visit.page(
         "evening.html",
-        **evening_values(tx, day, evening.event_id, _kept_for_next_match(form)),
+        **evening_values(tx, day, evening.event_id, kept),
         events=picker.offered_events(tx, form),
         club=own_club_name(tx, visit.actor),
         saved=matches.receipt(tx, visit.actor, form.text("saved")),

@@ -56,7 +56,9 @@ def test_the_old_address_counts_until_the_last_one_given_is_confirmed(api):
     Visitor(api).get(reset.link, 404)
 
 
-@pytest.mark.parametrize("text", ["kari", "a@b.no, c@d.no", "a@b.no\r\nBcc: c@d.no", "bjørn@example.org", "", "a@b"])
+@pytest.mark.parametrize(
+    "text", ["kari", "a@b.no, c@d.no", "a@b.no\r\nBcc: c@d.no", "bjørn@example.org", "", "a@b", "=?utf-8?q?x?=@a.no"]
+)
 def test_what_is_not_one_address_is_refused(lite, text):
     assert lite.expect(422, "PUT", "/me/email", json={"address": text})["code"] == "invalid_address"
 

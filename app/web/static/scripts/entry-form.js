@@ -2,11 +2,12 @@
 //
 // `data-kept` on the form names the fields that stay from one match to the next.
 
+import { noteThatDateIsRight, storeDraft, storedDraft, whenDateWasRight } from "./draft.js";
 import { showProblem } from "./forms.js";
 import { loadNames } from "./names.js";
 import { addEntry, entries, entryWith, isOpen, onOutboxChange, updateEntry } from "./outbox.js";
 import { announceChange, create, enterField, fieldOf, find, findAll, say, textOf } from "./page.js";
-import { eveningInProgress, isOfflinePage, todayInOslo } from "./tonight.js";
+import { eveningInProgress, isLongAgo, isOfflinePage, todayInOslo } from "./tonight.js";
 import { currentUser, pageUser } from "./user.js";
 
 /** @typedef {import("./outbox.js").Entry} Entry */
@@ -23,6 +24,8 @@ export function setUpEntryForm(form) {
   form.append(create("input", { type: "hidden", id: "edited-entry", name: "edited_entry" }));
   const isShownAgain = Boolean(find("[aria-invalid], .question, main > [role=alert]"));
   if (!isShownAgain) fillIn(form, { ...readFields(form), ...startingFields(form) });
+  if (!isShownAgain) restoreDraft(form);
+  keepDraft(form);
   loadNames().then(() => announceChange(form));
 
   /** @type {HTMLButtonElement | undefined} Older browsers do not tell which button has sent a form. */
@@ -61,6 +64,46 @@ function startingFields(form) {
 }
 
 /**
+ * Put back a match that was being typed or edited when the page was left, unless another tab has dealt with it since.
+ * @param {HTMLFormElement} form
+ */
+function restoreDraft(form) {
+  const draft = storedDraft();
+  if (!draft || (draft.editedKey && entryWith(draft.editedKey)?.state !== "editing")) return;
+  const hasPlayer = findAll("[data-players]", HTMLInputElement, form).some((field) => draft.fields[field.name]);
+  if (hasPlayer || draft.editedKey) fillIn(form, draft.fields, draft.editedKey);
+}
+
+/**
+ * Store the form as a draft, now and whenever it may have changed or be left.
+ * @param {HTMLFormElement} form
+ */
+function keepDraft(form) {
+  const store = () => storeDraft(readFields(form), textOf(form, "edited_entry"));
+  fieldOf(form, "played_on")?.addEventListener("change", noteThatDateIsRight);
+  form.addEventListener("change", store);
+  addEventListener("click", store); // A tap on a link need not end the typing in a field.
+  addEventListener("popstate", store);
+  store();
+}
+
+/**
+ * Return whether the form's date is meant. Ask if it is an earlier day's, left standing in a tab that has been idle.
+ * If it is not meant, begin today's evening, with the match still in the form.
+ * @param {HTMLFormElement} form
+ * @param {Fields} fields
+ */
+function confirmDate(form, fields) {
+  if (fields.played_on === todayInOslo() || !isLongAgo(whenDateWasRight())) return true;
+  if (confirm(say("oldDateQuestion").replace("#", dayInWords(fields)))) return true;
+  const ofTheMatch = Object.entries(fields).filter(([name]) => name === "length" || !(name in keptAmong(form, fields)));
+  fillIn(form, { ...Object.fromEntries(ofTheMatch), played_on: todayInOslo() });
+  fieldOf(form, "played_on")?.dispatchEvent(new Event("change", { bubbles: true }));
+  showProblem(form, say("dateIsToday"));
+  return false;
+}
+
+/**
  * Put the form's match in the outbox. With no user, or no room, it is left to be sent as a plain form.
  * @param {HTMLFormElement} form
  * @param {Event} event
@@ -80,6 +123,11 @@ function save(form, event, pressed) {
     return;
   }
 
+  if (!edited && !confirmDate(form, fields)) {
+    event.preventDefault();
+    return;
+  }
+
   const label = describe(form, fields);
   try {
     if (edited) storeEdit(edited, fields, label);
@@ -91,7 +139,10 @@ function save(form, event, pressed) {
     return;
   }
   event.preventDefault();
-  if (!edited) fillIn(form, keptAmong(form, fields));
+  if (!edited) {
+    noteThatDateIsRight();
+    fillIn(form, keptAmong(form, fields));
+  }
   find(".not-sent", form)?.remove();
   find(".saved", form)?.remove();
   const isTyping = matchMedia("(hover: hover)").matches || document.activeElement instanceof HTMLInputElement;
@@ -119,10 +170,14 @@ function storeEdit(entry, fields, label) {
 function describe(form, fields) {
   const pair = fields.result ? [say("me"), fields.opponent] : [fields.winner, fields.bye ? say("bye") : fields.loser];
   if (fields.result === "lost") pair.reverse();
-  const day = new Date(`${fields.played_on}T12:00`).toLocaleDateString(say("locale"));
   const eventName = fields.event_id && find("[name=event_id] :checked", form)?.textContent?.replace(/ \([^(]*\)$/, "");
   const length = say("toLength").replace("#", fields.length ?? "");
-  return [pair.join(" – "), fields.score, length, day, eventName].filter(Boolean).join(", ");
+  return [pair.join(" – "), fields.score, length, dayInWords(fields), eventName].filter(Boolean).join(", ");
+}
+
+/** @param {Fields} fields */
+function dayInWords(fields) {
+  return new Date(`${fields.played_on}T12:00`).toLocaleDateString(say("locale"));
 }
 
 // Editing
@@ -224,7 +279,8 @@ function fillIn(form, fields, editedKey = "") {
   for (const list of findAll("select", HTMLSelectElement, form)) {
     const value = fields[list.name] ?? list.options[0]?.value ?? "";
     const isOffered = [...list.options].some((option) => option.value === value);
-    if (!isOffered) list.add(new Option(`#${value}`, value)); // An event that is newer than the offline page.
+    // An event that is newer than the offline page, or has been merged or removed. evening.js asks the server for it.
+    if (!isOffered) list.add(create("option", { value, text: `#${value}`, className: "unknown" }));
     list.value = value;
     list.closest("[data-newcomer]")?.toggleAttribute("hidden", !value);
   }

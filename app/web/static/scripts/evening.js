@@ -25,6 +25,8 @@ export function followEvening(form) {
     }
     if (page.querySelector(".evening details[open]")) find("details", form)?.setAttribute("open", "");
     find("#offline-note")?.remove();
+    const events = page.querySelector("[name=event_id]");
+    if (events && find(".unknown:checked", form)) find("[name=event_id]", form)?.replaceWith(events);
     announceChange(form);
   };
 
@@ -57,7 +59,11 @@ function queryOf(form) {
 function rememberInAddress(form) {
   if (textOf(form, "edited_entry")) return;
   const filledIn = [...new FormData(form)].flatMap(([name, value]) => (value ? [[name, String(value)]] : []));
-  history.replaceState(null, "", `/enter?${new URLSearchParams(keptAmong(form, Object.fromEntries(filledIn)))}`);
+  history.replaceState(
+    history.state,
+    "",
+    `/enter?${new URLSearchParams(keptAmong(form, Object.fromEntries(filledIn)))}`,
+  );
 }
 
 /**

@@ -22,6 +22,14 @@ function dayInOslo(moment) {
 }
 
 /**
+ * Return whether more time has passed since a moment than an evening's longest pause.
+ * @param {number} moment
+ */
+export function isLongAgo(moment) {
+  return Date.now() - moment > LONGEST_PAUSE_HOURS * HOUR;
+}
+
+/**
  * Return the fields of the last match that was entered on a page, if it is from the last hours and was played tonight.
  * So an evening keeps its date and event through a closed tab and past midnight, while one from last week does not stay.
  * @param {string} page
@@ -31,7 +39,7 @@ export function eveningInProgress(page) {
     .filter((entry) => entry.page === page)
     .pop();
   const earliest = Date.now() - LONGEST_PAUSE_HOURS * HOUR;
-  const isRecent = last !== undefined && last.changedAt > earliest;
+  const isRecent = last !== undefined && !isLongAgo(last.changedAt);
   if (isRecent && [todayInOslo(), dayInOslo(earliest)].includes(last.fields.played_on ?? "")) return last.fields;
   return undefined;
 }
