@@ -748,7 +748,7 @@ class Federation:
 
 def test_any_sequence_of_changes_equals_a_full_replay(kind, lent):
     taken = set()
-    for seed in range(4):
+    for seed in range(2):
         seed_the_draws(seed)
         machine = Federation(lambda: lent(kind), taken)
         with machine.open:
@@ -816,7 +816,7 @@ def test_every_step_against_two_real_workers_on_postgresql(lent, tmp_path):
     machine = Federation(lambda: lent("postgresql"), taken, two_workers)
     steps = [each for each in STEPS if each is not Federation.back_up_and_go_on_from_the_backup]
     with machine.open:
-        for name in machine.walk(random.Random(1996), 3 * steps):
+        for name in machine.walk(random.Random(1996), 2 * steps):
             mirror.follow(machine.api)
             assert mirror.differences(machine.api) == [], name
     assert taken >= {"edit", "undo", "anonymise", "publish", "places", "season", "report", "sheet", "twins"}

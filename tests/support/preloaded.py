@@ -5,7 +5,6 @@ from importlib import import_module
 
 from app.db import schema
 from app.web.templating import environment
-from tests.support.chance import seed_the_draws
 from tests.support.passwords import use_a_quick_hash
 
 for _module in (
@@ -28,6 +27,5 @@ for _pages in map(environment, ("en", "nb")):
     for _name in _pages.list_templates():
         _pages.get_template(_name)
 use_a_quick_hash()
-seed_the_draws()
 schema.known_revisions()
 gc.freeze()

@@ -10,8 +10,8 @@ import { currentUser } from "./user.js";
  * @property {number} datedAt When the form's date was last known to be right.
  */
 
-/** @type {number} */
-let datedAt = history.state?.datedAt ?? Date.now();
+/** @type {number | undefined} */
+let datedAt = history.state?.datedAt;
 
 /** @returns {Draft | undefined} What the current user has left in this page's form. */
 export function storedDraft() {
@@ -23,7 +23,7 @@ export function storedDraft() {
  * @param {string} editedKey
  */
 export function storeDraft(fields, editedKey) {
-  history.replaceState({ userId: currentUser()?.id, fields, editedKey, datedAt }, "");
+  history.replaceState({ userId: currentUser()?.id, fields, editedKey, datedAt: whenDateWasRight() }, "");
 }
 
 /** Note that the form's date is right, since the user has just chosen it or saved a match with it. */
@@ -31,7 +31,8 @@ export function noteThatDateIsRight() {
   datedAt = Date.now();
 }
 
-/** Return when the page was first opened, or else when its date was last noted to be right. */
+/** Return when the form's date was last noted to be right, or else when the page was first opened. */
 export function whenDateWasRight() {
+  datedAt = datedAt ?? Date.now();
   return datedAt;
 }
