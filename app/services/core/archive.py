@@ -266,8 +266,10 @@ class RatingChanges:
     match_id: int | None = None
     own: dict[int, int | None] = field(default_factory=dict)
     """The players who have had a match of their own entered or changed, each with that match if it is known."""
-    actions: dict[int, MatchAction] = field(default_factory=dict)
-    """What has been done to each of those matches, by its id."""
+    first_entered_id: int | None = None
+    """The matches from this id on have been entered. An import may have a million, so they are not listed."""
+    alterations: dict[int, MatchAction] = field(default_factory=dict)
+    """What has been done to each older match, by its id."""
     changed: list[ChangedMatch] = field(default_factory=list)
     """Where they stood and stand. It is noted only for a post, a batch and a correction."""
     before: dict[int, tuple[float, date | None]] = field(default_factory=dict)
@@ -276,6 +278,21 @@ class RatingChanges:
     """The same, after the latest replay."""
     rerated_from: date | None = None
     """The first day whose figures may have changed. The audit log stores it."""
+
+    def note_action(self, match_id: int, action: MatchAction) -> None:
+        """Note what has been done to a match. Of several things, the first stands."""
+        if self.action_on(match_id):
+            return
+        if action == "entered":
+            self.first_entered_id = match_id
+        else:
+            self.alterations[match_id] = action
+
+    def action_on(self, match_id: int) -> MatchAction | None:
+        """Return what has been done to a match, or None."""
+        if self.first_entered_id is not None and match_id >= self.first_entered_id:
+            return "entered"
+        return self.alterations.get(match_id)
 
     def note_rerating_from(self, day: date) -> None:
         """Note that the figures from this day on may change, by moving `rerated_from` back to it if that is later."""

@@ -8,15 +8,15 @@
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Text, bindparam, case, exists, func, select
+from sqlalchemy import ColumnElement, Insert, Text, bindparam, case, exists, func, select
 
 from app.db import bulk, tables
 from app.db.columns import Instant
 from app.rating.replay import Checkpoint
-from app.services.core.archive import ChangedMatch, MatchAction, Writing
+from app.services.core.archive import ChangedMatch, RatingChanges, Writing
 from app.services.ledger.order import COUNTS, ReplayPosition, start_of
 
 # Gains
@@ -44,28 +44,37 @@ def _line_just_written(side: str) -> ColumnElement[Any]:
     return newest.limit(1).scalar_subquery()
 
 
-_KEEP_GAINS = tables.gains.insert().from_select(
-    ["match_id", "action", "winner_gain", "loser_gain", "winner_line_id", "loser_line_id"],
-    select(
-        tables.matches.c.id,
-        bindparam("done", type_=Text),
-        *map(_gain_now, _CHANGES),
-        *map(_line_just_written, _CHANGES),
+def _keeping_gains(*which: ColumnElement[bool]) -> Insert:
+    """Return the statement that stores the present gains of some matches. It takes the action as `done`, and `at`."""
+    gains = (
+        select(
+            tables.matches.c.id,
+            bindparam("done", type_=Text),
+            *map(_gain_now, _CHANGES),
+            *map(_line_just_written, _CHANGES),
+        )
+        .outerjoin_from(tables.matches, tables.match_ratings)
+        .where(*which)
+        .order_by(tables.matches.c.id)
     )
-    .outerjoin_from(tables.matches, tables.match_ratings)
-    .where(tables.matches.c.id.in_(bindparam("ids", expanding=True)))
-    .order_by(tables.matches.c.id),
-)
+    columns = ["match_id", "action", "winner_gain", "loser_gain", "winner_line_id", "loser_line_id"]
+    return tables.gains.insert().from_select(columns, gains)
 
 
-def keep_gains(tx: Writing, actions: Mapping[int, MatchAction]) -> None:
+_KEEP_GAINS_OF_ENTERED = _keeping_gains(tables.matches.c.id >= bindparam("first_id"), COUNTS)
+_KEEP_GAINS_OF_ALTERED = _keeping_gains(tables.matches.c.id.in_(bindparam("ids", expanding=True)))
+
+
+def keep_gains(tx: Writing, changes: RatingChanges) -> None:
     """Store the gains of the matches that a change has entered or altered. Call it when its lines are written."""
+    if changes.first_entered_id is not None:
+        tx.db.execute(_KEEP_GAINS_OF_ENTERED, {"done": "entered", "first_id": changes.first_entered_id, "at": tx.now})
     ids_by_action = defaultdict(list)
-    for match_id, action in actions.items():
+    for match_id, action in changes.alterations.items():
         ids_by_action[action].append(match_id)
     for action, match_ids in ids_by_action.items():
         for batch in bulk.batches(match_ids):
-            tx.db.execute(_KEEP_GAINS, {"done": action, "ids": batch, "at": tx.now})
+            tx.db.execute(_KEEP_GAINS_OF_ALTERED, {"done": action, "ids": batch, "at": tx.now})
 
 
 def pass_gains_on(tx: Writing, player_id: int, match_ids: Iterable[int]) -> None:

@@ -263,10 +263,10 @@ def _write_statement_lines(tx: Writing, changes: RatingChanges) -> None:
         if player_id in reached and not is_own:
             match_id, via_match_id = reached[player_id]
         move = (first_ratings.get(player_id, old_rating), new_rating)
-        action = changes.actions.get(match_id or 0)
+        action = changes.action_on(match_id or 0)
         lines.append((player_id, at, changes.cause, is_own, match_id, tx.import_id, *move, action, via_match_id))
     bulk.insert(tx.db, tables.statement_lines, _LINE_COLUMNS, lines)
-    causes.keep_gains(tx, changes.actions)
+    causes.keep_gains(tx, changes)
 
 
 def _trace_to(tx: Reading, changes: RatingChanges, bystanders: set[int]) -> dict[int, causes.Reach]:

@@ -174,7 +174,7 @@ def _note_what_moves(changes: list[Change], replay: _Replay, rating_changes: Rat
                 rating_changes.own[match.winner_id] = linked_match_id
                 rating_changes.own[match.loser_id] = linked_match_id
                 if change.is_logged or rating_changes.cause != "merge":  # A merge alters no match by moving it.
-                    rating_changes.actions.setdefault(match.id, _action_of(change))
+                    rating_changes.note_action(match.id, _action_of(change))
             if rating_changes.cause in ("match", "correction"):
                 day, second, _ = position_of(match)
                 rating_changes.changed.append(ChangedMatch(match.id, day, second, (match.winner_id, match.loser_id)))
