@@ -10,6 +10,7 @@ from app.tournament.labels import (
     Phase,
     StageKind,
     caseless_key,
+    is_afterplay,
     is_only_bronze,
     is_playoff,
     is_second_draw,
@@ -72,6 +73,7 @@ def arrange(bouts: Sequence[Bout], declarations: Declarations) -> tuple[list[Sta
     """
     by_label = _drafts_by_label(bouts, declarations)
     drafts = list(by_label.values())
+    _set_afterplay_aside(drafts)
     _read_letters_as_cups(drafts)
     _demote_second_draws(drafts)
     _demote_to_qualifying(drafts)
@@ -189,6 +191,13 @@ def _move_second_draws_to_stage(bouts: Sequence[Bout]) -> list[Bout]:
 def _main_draws(drafts: Sequence[StageDraft]) -> list[StageDraft]:
     """Return the drafts that are main stages so far, without those for teams and free play."""
     return [draft for draft in drafts if draft.kind == "main" and not draft.has_teams and draft.form != "free"]
+
+
+def _set_afterplay_aside(drafts: Sequence[StageDraft]) -> None:
+    """Make a stage of tie-breaks or placement matches a side event, unless its rounds say which places they are for."""
+    for draft in _main_draws(drafts):
+        if is_afterplay(draft.name) and not (draft.is_kind_declared or has_named_rounds(draft.bouts)):
+            draft.kind = "side"
 
 
 def _read_letters_as_cups(drafts: Sequence[StageDraft]) -> None:

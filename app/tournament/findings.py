@@ -101,12 +101,16 @@ def doubts_about_labels(
 
 
 def _doubts_about_groups(event_class: EventClass, event: str | None) -> Iterator[Doubt]:
-    """Yield a doubt for each player who is in two groups. A group of only such players is a second phase, and sound."""
+    """Yield a doubt for each player who is in two groups.
+
+    A group of only such players is a second phase. That is sound if a main stage is to give the class its places.
+    """
     groups = [stage for stage in event_class.stages if stage.kind == "group" and not stage.is_entered]
     group_counts = Counter(player for group in groups for player in players_of(group.bouts))
-    first_phase = [group for group in groups if any(group_counts[player] == 1 for player in players_of(group.bouts))]
+    if event_class.main:
+        groups = [group for group in groups if any(group_counts[player] == 1 for player in players_of(group.bouts))]
     homes: dict[int, Stage] = {}
-    for group in first_phase:
+    for group in groups:
         for player, name in names_of(group.bouts).items():
             home = homes.setdefault(player, group)
             if home is not group:

@@ -24,9 +24,14 @@ _WORDS_BY_KIND: dict[StageKind, str] = {
 }
 _PLAYOFF = r"(?:slutt|finale)spill(?:et)?|playoffs?|finals|finaler|topp?\d+"
 _A_DRAW = f"(?:{_PLAYOFF}|cup(?:en)?|turnering(?:en)?|final(?:e|en)?|draw|flight|bracket)"
-_GOLD = f"(?:gull|gold){_A_DRAW}?|{_A_DRAW}(?:gull|gold)"
-_SILVER = f"(?:sølv|silver){_A_DRAW}?|{_A_DRAW}(?:sølv|silver)"
-_BRONZE = f"bron[sz]e(?!final){_A_DRAW}|(?!final){_A_DRAW}bron[sz]e"
+_A_POOL = "(?:gruppen?|puljen?|group|pool)"
+_DRAW_OR_POOL = f"(?:{_A_DRAW}|{_A_POOL})"
+_GOLD = f"(?:gull|gold){_DRAW_OR_POOL}?|{_DRAW_OR_POOL}(?:gull|gold)|øvre{_A_DRAW}|finale?{_A_POOL}|{_A_POOL}finale?"
+_SILVER = f"(?:sølv|silver){_DRAW_OR_POOL}?|{_DRAW_OR_POOL}(?:sølv|silver)|nedre{_A_DRAW}"
+_BRONZE = f"bron[sz]e(?!final){_DRAW_OR_POOL}|(?!final){_DRAW_OR_POOL}bron[sz]e"
+_AFTERPLAY = (
+    "om(?:spill|kamp)(?:et|en|er)?|tiebreak(?:ers?|s)?|plassering(?:skamp(?:er)?|sspill)?|placement(?:match(?:es)?)?"
+)
 _MAIN = f"{_PLAYOFF}|hovedturnering(?:en)?|cup|main(?:draw|flight)?"
 _INTERMEDIATE = "mellom(?:klasse|klassen)?|intermediates?(?:class|division)?"
 _BEGINNERS = "(?:ny)?begynner(?:e|klasse|klassen)?|(?:beginners?|novices?)(?:class|division)?"
@@ -98,6 +103,8 @@ def kind_of(stage: str | None) -> StageKind:
     key = caseless_key(stage)
     if _CONSOLATION.search(key):
         return "consolation"
+    if _is_one_of(f"{_GOLD}|{_SILVER}|{_BRONZE}", stage):  # Gruppe Gull is a playoff, whatever it is called.
+        return "main"
     is_one_letter = len(key) == 1 and key.isalpha()
     if is_one_letter or _A_GROUP.match(key):
         return "group"
@@ -128,6 +135,11 @@ def is_silver(stage: str | None) -> bool:
 def is_only_bronze(stage: str | None) -> bool:
     """Return whether the label is just the word bronze. It is a playoff beside a silver one, and otherwise a match."""
     return caseless_key(stage) in ("bronse", "bronze")
+
+
+def is_afterplay(stage: str | None) -> bool:
+    """Return whether the label names matches that only break a tie or sort the lower places, as Omspill does."""
+    return _is_one_of(_AFTERPLAY, stage)
 
 
 def is_grand_final(label: str | None) -> bool:

@@ -1,10 +1,11 @@
 """The stages and places of a class that is not drawn here. They are worked out from its matches and their labels."""
 
 from collections.abc import Iterable, Sequence
+from datetime import date
 from typing import get_args
 
 from app.tournament.arranging import StageDraft, arrange
-from app.tournament.bouts import Bout, players_of
+from app.tournament.bouts import Bout, has_named_rounds, players_of
 from app.tournament.classes import EventClass
 from app.tournament.declarations import Declarations
 from app.tournament.labels import StageKind, is_fighter, is_playoff
@@ -125,7 +126,7 @@ def _is_closed_by_main(feeder: StageDraft, main: StageDraft | None) -> bool:
 
 
 def _context_after_feeders(context: StageInput, main: StageDraft, feeders: Sequence[Stage]) -> StageInput:
-    """Return the main stage's context, saying whether it awaits a feeder's winner, or has none of their winners."""
+    """Return the main stage's context, saying whether it awaits a feeder's winner, and whether it may not decide."""
     in_main = players_of(main.bouts)
     winners: set[int] = set()
     sure_to_go_on: set[int] = set()
@@ -136,11 +137,33 @@ def _context_after_feeders(context: StageInput, main: StageDraft, feeders: Seque
         winners |= own_winners
         if feeder.verdict.out is not None or len(own_winners) == 1:  # Not all who share the top of a table need go on.
             sure_to_go_on |= own_winners
+    lacks_the_leaders = bool(winners) and winners.isdisjoint(in_main)
     return context._replace(
         awaits_few=False,
         is_awaited=not context.is_over and not sure_to_go_on <= in_main,
-        lacks_the_leaders=bool(winners) and winners.isdisjoint(in_main),
+        may_not_decide=lacks_the_leaders or _is_no_playoff_of_the_groups(main, feeders),
     )
+
+
+def _is_no_playoff_of_the_groups(main: StageDraft, feeders: Sequence[Stage]) -> bool:
+    """Return whether a main stage seems not to follow from the groups, and no label or round says that it does.
+
+    It does not if it stays within one of several groups, or if it has all their players and was entered before them.
+    """
+    groups = [feeder for feeder in feeders if feeder.kind == "group" and feeder.bouts]
+    if not (groups and main.bouts) or is_playoff(main.name) or has_named_rounds(main.bouts):
+        return False
+    in_main = players_of(main.bouts)
+    if len(groups) > 1 and any(in_main <= group.players for group in groups):
+        return True
+    in_groups = [bout for group in groups for bout in group.bouts]
+    came_first = max(map(_when_entered, main.bouts)) < min(map(_when_entered, in_groups))
+    return came_first and players_of(in_groups) <= in_main
+
+
+def _when_entered(bout: Bout) -> tuple[date, int]:
+    """Return a key that sorts bouts by their day, and then as they were entered."""
+    return bout.played_on, bout.id
 
 
 def _is_casual(

@@ -291,3 +291,47 @@ def test_cups_called_a_and_b_after_a_swiss_are_its_playoff_and_its_consolation(s
     found = read(f"{table} D>A:SF:A B>C:SF:A D>B:F:A H>E:SF:B G>F:SF:B H>G:F:B")
     assert places(found).startswith("D1 B2 A3 C3 ")
     assert (places(found.stages[-1]), found.stages[-1].kind, codes(found)) == ("H1 G2 E3 F3", "consolation", [])
+
+
+SWISS_OF_FOUR = "A>C:1:Monrad B>D:1:Monrad A>B:2:Monrad C>D:2:Monrad"
+TWO_GROUPS = "A>B::Gruppe_A A>C::Gruppe_A B>C::Gruppe_A D>E::Gruppe_B D>F::Gruppe_B E>F::Gruppe_B"
+
+
+@pytest.mark.parametrize("before", [SWISS_OF_FOUR, "A>C::Gruppe_A B>D::Gruppe_B"])
+@pytest.mark.parametrize(
+    ("upper", "lower"),
+    [
+        ("Gruppe_Gull", "Gruppe_Sølv"),
+        ("Gullpulje", "Sølvpulje"),
+        ("Gruppe_finale", "Group_Silver"),
+        ("Øvre_sluttspill", "Nedre_sluttspill"),
+    ],
+)
+def test_a_gold_group_is_the_playoff_and_a_silver_one_a_consolation(before, upper, lower):
+    found = read(f"{before} B>A::{upper} D>C::{lower}")
+    assert places(found).startswith("B1 A2 ")
+    assert (places(found.stages[-1]), found.stages[-1].kind, codes(found)) == ("D1 C2", "consolation", [])
+
+
+@pytest.mark.parametrize(
+    "text", [f"{SWISS_OF_FOUR} B>A::A D>C::B", f"{SWISS_OF_FOUR} B>A::Gruppe_1", f"{TWO_GROUPS} B>A::Ekstra"]
+)
+def test_a_stage_that_does_not_follow_from_the_groups_names_no_winner(text):
+    found = read(text)
+    assert ({placing.place for placing in found.placings}, codes(found)) == ({None}, ["unclear_form"])
+
+
+def test_a_second_phase_of_groups_that_leads_to_no_main_stage_is_a_finding():
+    assert set(codes(read(f"{TWO_GROUPS} A>D::Gruppe_1 B>E::Gruppe_2"))) == {"two_groups"}
+
+
+@pytest.mark.parametrize(
+    ("after", "expected"),
+    [
+        ("B>A::Omspill", "A1 D1 B2 E2 C3 F3"),
+        ("D>A::Sluttspill B>E::Plasseringskamper C>F::Plasseringskamper", "D1 A2 B3 E3 C5 F5"),
+        ("D>A:F:Sluttspill B>E:3._plass:Plasseringskamper C>F:5._plass:Plasseringskamper", "D1 A2 B3 E4 C5 F6"),
+    ],
+)
+def test_tie_breaks_and_placement_matches_give_places_only_where_their_rounds_say_which(after, expected):
+    assert places(read(f"{TWO_GROUPS} {after}")) == expected

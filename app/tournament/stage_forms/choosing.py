@@ -52,7 +52,7 @@ def _choose_for_all_bouts(stage: StageInput, declared: StageForm | None) -> tupl
     if declared:
         return declared, _read_as(declared, stage)
     verdicts = {stage_form: _read_as(stage_form, stage) for stage_form in _possible_stage_forms(stage)}
-    if stage.lacks_the_leaders:  # It may be a playoff under way, but it decides nothing.
+    if stage.may_not_decide:  # It may be a playoff under way, but it decides nothing.
         verdicts = {stage_form: verdict for stage_form, verdict in verdicts.items() if not verdict.is_finished}
     proved = [stage_form for stage_form, verdict in verdicts.items() if verdict.is_proved]
     doubts: list[Doubt] = []

@@ -24,8 +24,8 @@ class StageInput(NamedTuple):
     """The event's last day has passed."""
     is_closed: bool = False
     """It leads to a playoff, and that has begun."""
-    lacks_the_leaders: bool = False
-    """It follows other stages, and has none of their winners."""
+    may_not_decide: bool = False
+    """The other stages speak against its deciding the class, as when it has none of their winners."""
     is_awaited: bool = False
     """Someone who belongs in it has not played, so it cannot have ended by itself."""
     awaits_few: bool = False
