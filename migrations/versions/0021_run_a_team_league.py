@@ -16,6 +16,7 @@ def upgrade() -> None:
         *_reference("squad_members", "team_id", "teams"),
         *_reference("squad_members", "player_id", "players"),
         sa.Column("last_day", sa.Date(), nullable=True),
+        sa.Column("last_match_id", sa.Integer(), nullable=True),
     )
     op.create_index("ix_squad_members_player_id", "squad_members", ["player_id"])
     _create_part_of_event(

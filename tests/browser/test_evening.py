@@ -1,8 +1,11 @@
 """An evening that is drawn here, on the host's phone and on a player's."""
 
+from datetime import timedelta
+
 import pytest
 from playwright.sync_api import expect
 
+from tests.support import clock
 from tests.support.evenings import NAMES, SEEDED, Night
 from tests.support.site import follow, wait_for_service_worker
 
@@ -11,6 +14,10 @@ PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touc
 
 def tap(page, name):
     page.get_by_role("button", name=name, exact=True).tap()
+
+
+DAYS_IN_THE_OUTBOX = """Object.keys(localStorage).filter((name) => name.startsWith("nbf outbox"))
+  .map((name) => JSON.parse(localStorage[name]).fields.played_on)"""
 
 
 def winner_button(page, name):
@@ -142,3 +149,30 @@ def test_a_player_finds_their_table_and_stakes_and_reports_with_one_tap(site, si
     expect(page.locator(".pairings")).to_contain_text("Reported, and not confirmed yet: Bo beat Cato")
     site.api.post("/submissions/1/confirm", 200)
     assert night.open == [("Ada", "Dina")]
+
+
+def test_a_tap_on_a_page_that_has_long_had_no_network_asks_about_its_day(site, signed_in, club_id):
+    night = Night(site.api, 4, SEEDED, club_id=club_id)
+    night.draw()
+    page = signed_in("secretary", club_id, **PHONE)
+    page.context.clock.set_system_time(clock.START)
+    page.goto(f"{night.path}/run")
+    wait_for_service_worker(page)
+    page.context.set_offline(True)
+    page.context.clock.set_system_time(clock.START + timedelta(2))
+    page.once("dialog", lambda dialog: dialog.dismiss())
+    for name in ("Dina", "Bo"):
+        winner_button(page, name).tap()
+    expect(page.locator("#outbox-count")).to_have_text("Waiting on this phone: 2.")
+    assert page.evaluate(DAYS_IN_THE_OUTBOX) == 2 * [str(clock.TODAY + timedelta(2))]
+
+
+def test_a_page_that_stands_open_gives_its_taps_the_new_day(site, signed_in, club_id):
+    night = Night(site.api, 4, SEEDED, club_id=club_id)
+    night.draw()
+    page = signed_in("secretary", club_id, **PHONE)
+    page.goto(f"{night.path}/run")
+    day = page.locator("form[data-tap] [name=played_on]").first
+    day.evaluate("field => field.setAttribute('value', '2027-01-12')")  # As the page was made three days ago.
+    page.evaluate("dispatchEvent(new Event('online'))")
+    expect(day).to_have_value(str(clock.TODAY))

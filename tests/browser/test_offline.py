@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from app.web import static_files
 from tests.support import clock
 from tests.support.processes import Server
+from tests.support.site import follow
 
 PHONE = {"viewport": {"width": 390, "height": 664}, "has_touch": True, "is_mobile": True}
 KEPT = """async () => {
@@ -156,16 +157,19 @@ def test_a_void_that_gets_no_answer_says_so_and_is_not_sent_again(site, page):
     expect(page.get_by_role("alert")).to_contain_text("nothing will be carried out later")
 
 
-@pytest.mark.parametrize("is_reloaded", [False, True])
-def test_a_tab_from_last_week_asks_before_it_saves_a_match_on_that_day(site, page, is_reloaded):
+@pytest.mark.parametrize("first", ["nothing", "reload", "change language twice"])
+def test_a_tab_from_last_week_asks_before_it_saves_a_match_on_that_day(site, page, first):
     last_week = clock.START - timedelta(7)
     page.context.clock.set_system_time(last_week)
     page.goto("/enter")
     page.get_by_label("Date").fill(str(last_week.date()))
     page.get_by_label("Event").select_option("1")
     page.context.clock.set_system_time(clock.START)
-    if is_reloaded:
+    if first == "reload":
         page.reload()
+    elif first == "change language twice":
+        follow(page, "Norsk")
+        follow(page, "English")
     questions = []
     page.on("dialog", lambda dialog: (questions.append(dialog.message), dialog.dismiss()))
     tap(page, "Kari Li", "Bjørn Ås", "Save")

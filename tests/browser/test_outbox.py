@@ -196,6 +196,17 @@ def test_an_edit_and_a_half_typed_match_outlive_a_look_at_the_stored_match(site,
     assert results(site) == [("Anne", "Brit"), ("Anne", "Cato")]
 
 
+def test_reload_keeps_the_field_that_is_being_typed_and_back_brings_no_saved_match_into_the_form(site, page):
+    page.keyboard.type("Anne\nBrit\n7-3")
+    page.reload()
+    expect(page.locator("[name=score]")).to_have_value("7-3")
+    page.get_by_role("link", name="Norsk").click()
+    page.get_by_role("button", name="Lagre", exact=True).click()
+    expect(lines(page)).to_contain_text(["Lagret. Anne"])
+    page.go_back()
+    expect(page.locator("[name=winner]")).to_have_value("")
+
+
 def test_one_who_has_lost_the_right_to_enter_can_discard_what_waits(site, page):
     cut_off(page)
     page.keyboard.type("Anne\nBrit\n\n")

@@ -198,11 +198,12 @@ teams = define_table("teams", _Teams)
 
 
 class _SquadMembers(_OfALeague):
-    """A player in a team's squad. With a `last_day`, the player has left it, and only matches up to then are its."""
+    """A player in a team's squad. With a `last_day` and a `last_match_id`, the player has left it: see `Departure`."""
 
     team_id: Named[int] = reference("teams")
     player_id: Named[int] = player(Tie.FACT, index=True)
     last_day: Named[date | None]
+    last_match_id: Named[int | None]
 
 
 squad_members = define_table("squad_members", _SquadMembers)

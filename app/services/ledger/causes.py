@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Insert, Text, bindparam, case, exists, func, select
+from sqlalchemy import ColumnElement, Insert, Integer, Text, bindparam, case, exists, func, literal, select
 
 from app.db import bulk, tables
 from app.db.columns import Instant
@@ -21,6 +21,7 @@ from app.services.ledger.order import COUNTS, ReplayPosition, start_of
 
 # Gains
 
+_GAIN_COLUMNS = ("match_id", "action", "winner_gain", "loser_gain", "winner_line_id", "loser_line_id")
 _CHANGES = {
     "winner": tables.match_ratings.c.winner_after - tables.match_ratings.c.winner_before,
     "loser": tables.match_ratings.c.loser_after - tables.match_ratings.c.loser_before,
@@ -57,8 +58,7 @@ def _keeping_gains(*which: ColumnElement[bool]) -> Insert:
         .where(*which)
         .order_by(tables.matches.c.id)
     )
-    columns = ["match_id", "action", "winner_gain", "loser_gain", "winner_line_id", "loser_line_id"]
-    return tables.gains.insert().from_select(columns, gains)
+    return tables.gains.insert().from_select(_GAIN_COLUMNS, gains)
 
 
 _KEEP_GAINS_OF_ENTERED = _keeping_gains(tables.matches.c.id >= bindparam("first_id"), COUNTS)
@@ -78,20 +78,20 @@ def keep_gains(tx: Writing, changes: RatingChanges) -> None:
 
 
 def pass_gains_on(tx: Writing, player_id: int, match_ids: Iterable[int]) -> None:
-    """Let the line that a merge has just written for a player name these matches, which were the duplicate's."""
+    """Let the line that a merge has just written for a player name these matches, which were the duplicate's.
+
+    Each keeps its gains, so nobody's play changes.
+    """
     lines = tables.statement_lines.c
     line_id = tx.db.scalar(select(func.max(lines.id)).where(lines.player_id == player_id, lines.at == tx.now))
     for batch in bulk.batches(match_ids):
-        for side in _CHANGES:
-            last_gains = (
-                select(func.max(tables.gains.c.id))
-                .join_from(tables.gains, tables.matches)
-                .where(tables.matches.c.id.in_(batch), tables.matches.c[f"{side}_id"] == player_id, COUNTS)
-                .group_by(tables.matches.c.id)
-                .correlate(None)
-            )
-            passing = tables.gains.update().where(tables.gains.c.id.in_(last_gains))
-            tx.db.execute(passing.values({f"{side}_line_id": line_id}))
+        own_line = [case((tables.matches.c[f"{side}_id"] == player_id, literal(line_id, Integer))) for side in _CHANGES]
+        as_entered = (
+            select(tables.matches.c.id, literal("entered"), WINNERS_PLAY, LOSERS_PLAY, *own_line)
+            .join_from(tables.matches, tables.match_ratings)
+            .where(tables.matches.c.id.in_(batch))
+        )
+        tx.db.execute(tables.gains.insert().from_select(_GAIN_COLUMNS, as_entered))
 
 
 def _last_gain(side: str) -> ColumnElement[float]:

@@ -13,7 +13,7 @@ from itertools import chain
 from types import SimpleNamespace
 from typing import Any
 
-from sqlalchemy import ColumnElement, Date, Integer, ScalarSelect, Select, bindparam, exists, func, or_, select
+from sqlalchemy import ColumnElement, Date, Integer, ScalarSelect, Select, bindparam, func, or_, select
 
 from app.db import bulk, tables
 from app.rating.formula import round_as_printed
@@ -248,16 +248,20 @@ def late_matches(tx: Reading, edition: Edition) -> list[int]:
     return [row.id for row in tx.db.execute(query, _parameters_of(edition)) if row.id not in entered_again]
 
 
-def undone_matches(tx: Reading, edition: Edition) -> list[int]:
+def undone_matches(tx: Reading, edition: Edition) -> dict[int, int | None]:
     """Return the ids of the edition's matches that have gone with their import since, oldest first.
 
-    One whose two players have got a late match on that day is left out, since it is only entered again.
+    Each has the id of the late match that its two players have got on that day, if there is one.
     """
-    parameters = _parameters_of(edition)
-    was_voided_singly = exists().where(
-        audit.is_about("match", tables.matches.c.id), tables.audit.c.action == Action.VOID
+    last_void_or_restoring = (
+        select(tables.audit.c.action)
+        .where(audit.is_about("match", tables.matches.c.id), tables.audit.c.action.in_([Action.VOID, Action.RESTORE]))
+        .order_by(tables.audit.c.id.desc())
+        .limit(1)
+        .scalar_subquery()
     )
-    query = _UNDONE.where(~was_voided_singly).order_by(tables.matches.c.played_on, tables.matches.c.id)
-    undone = tx.db.execute(query, parameters).all()
-    replaced = {old_id for old_id, _ in _replacements(tx, edition)}
-    return [row.id for row in undone if row.id not in replaced]
+    query = _UNDONE.where(last_void_or_restoring.is_distinct_from(Action.VOID))
+    undone = tx.db.execute(query.order_by(tables.matches.c.played_on, tables.matches.c.id), _parameters_of(edition))
+    undone_ids = [row.id for row in undone]
+    replacements = dict(_replacements(tx, edition))
+    return {match_id: replacements.get(match_id) for match_id in undone_ids}

@@ -153,20 +153,25 @@ def _late_results(tx: Reading, previous: Edition) -> Iterator[Correction]:
         yield _correction(stored[match_id].played_on, phrase("Entered late: {match}.", match=result), match_id)
 
 
-def _undone_results(tx: Reading, previous: Edition) -> Iterator[Correction]:
-    """Yield a correction for each of the previous edition's results whose import is undone, or one for all if many.
+def _undone_results(tx: Reading, previous: Edition) -> list[Correction]:
+    """Return a correction for each of the previous edition's results whose import is undone, or one for all if many.
 
-    Each has the day of its match.
+    Each has the day of its match. A result that is entered again as it was has none.
     """
-    match_ids = undone_matches(tx, previous)
-    if len(match_ids) > _MOST_SINGLE_RESULTS:
-        text = phrase("{count} results from up to {day} no longer count.", count=len(match_ids), day=previous.as_of)
-        yield _correction(previous.as_of, text)
-        return
-    stored = matches.stored_among(tx, match_ids)
-    for match_id in match_ids:
-        result = _describe_result(tx, matches.as_reported(stored[match_id]))
-        yield _correction(stored[match_id].played_on, phrase("No longer counts: {match}.", match=result), match_id)
+    replacements = undone_matches(tx, previous)
+    stored = matches.stored_among(tx, [*replacements, *filter(None, replacements.values())])
+    named = name_players(tx, {player for match in stored.values() for player in (match.winner_id, match.loser_id)})
+    results = {key: PastResult.of(matches.as_reported(match), named).in_words() for key, match in stored.items()}
+    texts = {}
+    for old_id, new_id in replacements.items():
+        if new_id is None:
+            texts[old_id] = phrase("No longer counts: {match}.", match=results[old_id])
+        elif results[new_id] != results[old_id]:
+            texts[new_id] = phrase("{new}. We had: {old}.", new=results[new_id], old=results[old_id])
+    if len(texts) > _MOST_SINGLE_RESULTS:
+        text = phrase("{count} results from up to {day} are changed or gone.", count=len(texts), day=previous.as_of)
+        return [_correction(previous.as_of, text)]
+    return [_correction(stored[match_id].played_on, text, match_id) for match_id, text in texts.items()]
 
 
 def _new_regulations(tx: Reading, previous: Edition, edition: Edition) -> Iterator[Correction]:

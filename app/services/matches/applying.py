@@ -116,9 +116,6 @@ def _write(tx: Writing, changes: list[Change]) -> None:
     """Store the matches and their transcripts, and drop what was derived from them as they were."""
     changed = [(each.old, each.new) for each in changes if each.old]
     _update(tx, changed)
-    for old, new in changed:
-        if new.event_id and new.event_id == old.event_id and new.played_on > old.played_on:
-            tournaments.follow_later_day(tx, old, new)
     _insert(tx, [each.new for each in changes if each.old is None])
     for change in changes:
         if change.file or change.removes_file:

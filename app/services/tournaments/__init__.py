@@ -19,7 +19,6 @@ Making any other draw is left to `drawing`.
 """
 
 from app.services.tournaments.byes import NewBye, add_bye, add_imported_byes, remove_bye, take_back_byes
-from app.services.tournaments.departures import follow_later_day
 from app.services.tournaments.draws import BOUTS, Draw, draw_of, draw_to_change, draws_of, labels_of
 from app.services.tournaments.entering import (
     ImportedPlacings,

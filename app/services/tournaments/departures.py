@@ -1,12 +1,12 @@
 """What becomes of a player's matches when the player leaves a squad. No fixture changes unless the host says so."""
 
-from sqlalchemy import exists
+from collections import defaultdict
 
 from app.db import tables
-from app.db.rows import MatchRow
 from app.faults import Choice, Fault, phrase, question
 from app.services.core.archive import Writing
 from app.services.core.fields import MATCHES_STAY
+from app.tournament.bouts import Bout
 from app.tournament.league.fixtures import Departure, LeagueSetup, Team
 from app.tournament.league.standings import League
 
@@ -27,8 +27,8 @@ def follow_new_squads(tx: Writing, event_id: int, before: League, now: LeagueSet
             continue
         tx.ask(_about_a_departure(departure, is_answered=MATCHES_STAY in tx.accepted))
         if MATCHES_STAY in tx.accepted:
-            row = {"team_id": departure.team.id, "player_id": departure.player_id, "last_day": departure.last_day}
-            tx.insert(members, event_id=event_id, **row)
+            who = {"event_id": event_id, "team_id": departure.team.id, "player_id": departure.player_id}
+            tx.insert(members, **who, last_day=departure.last_day, last_match_id=departure.last_match_id)
 
     # One who is back in the team that they last left has never been away. So a wrong answer can be taken back.
     for latest in {each.player_id: each for each in now.departures}.values():
@@ -37,48 +37,31 @@ def follow_new_squads(tx: Writing, event_id: int, before: League, now: LeagueSet
             tx.db.execute(members.delete().where(members.c.team_id == latest.team.id, is_that_one))
 
 
-def follow_later_day(tx: Writing, old: MatchRow, new: MatchRow) -> None:
-    """Let a match that is corrected to a later day stay with a team that its player has left since.
-
-    The player's last day there moves with it, unless they have played for the new team by then.
-    """
-    members, matches = tables.squad_members.c, tables.matches.c
-    has_played_since = exists().where(
-        matches.event_id == members.event_id,
-        (matches.winner_id == members.player_id) | (matches.loser_id == members.player_id),
-        matches.played_on > members.last_day,
-        matches.played_on <= new.played_on,
-        matches.id != new.id,
-        ~matches.voided,
-    )
-    passed = tables.squad_members.update().where(
-        members.event_id == new.event_id,
-        members.player_id.in_({old.winner_id, old.loser_id} & {new.winner_id, new.loser_id}),
-        members.last_day >= old.played_on,
-        members.last_day < new.played_on,
-        ~has_played_since,
-    )
-    tx.db.execute(passed.values(last_day=new.played_on))
-
-
 def _as_if_all_left(league: League) -> list[Departure]:
     """Return a departure for each player who has played for their present team, on the day of the last such match."""
     team_of = league.setup.teams_by_player()
-    left_on = {each.player_id: each.last_day for each in league.setup.departures}
-    bouts = sorted((bout for fixture in league.fixtures for bout in fixture.bouts), key=lambda bout: bout.played_on)
-    departures = {}
-    for bout in bouts:
+    bouts_by_player = defaultdict(list)
+    for bout in sorted(_bouts_in_fixtures(league), key=lambda bout: bout.played_on):
         for player_id in sorted(bout.pair):
-            if player_id not in left_on or bout.played_on > left_on[player_id]:
-                team = team_of[player_id]
-                departures[player_id] = Departure(player_id, team.squad[player_id], team, bout.played_on)
-    return list(departures.values())
+            if not any(each.covers(bout) for each in league.setup.departures if each.player_id == player_id):
+                bouts_by_player[player_id].append(bout)
+    departures = []
+    for player_id, bouts in bouts_by_player.items():
+        team = team_of[player_id]
+        last_match_id = max(bout.id for bout in bouts)
+        departures.append(Departure(player_id, team.squad[player_id], team, bouts[-1].played_on, last_match_id))
+    return departures
 
 
 def _has_played_since(league: League, departure: Departure) -> bool:
     """Return whether a player has a match in a fixture after leaving a team."""
-    bouts = (bout for fixture in league.fixtures for bout in fixture.bouts)
-    return any(departure.player_id in bout.pair and bout.played_on > departure.last_day for bout in bouts)
+    own_bouts = (bout for bout in _bouts_in_fixtures(league) if departure.player_id in bout.pair)
+    return not all(map(departure.covers, own_bouts))
+
+
+def _bouts_in_fixtures(league: League) -> list[Bout]:
+    """Return the bouts that count in a league's table."""
+    return [bout for fixture in league.fixtures for bout in fixture.bouts]
 
 
 def _about_a_departure(departure: Departure, *, is_answered: bool) -> Fault:

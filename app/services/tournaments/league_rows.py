@@ -69,5 +69,6 @@ def _read_teams(
     departures = defaultdict(list)
     for row in sorted((row for row in members if row.last_day), key=lambda row: row.last_day):
         name = names.get(row.player_id, row.name)
-        departures[row.event_id].append(Departure(row.player_id, name, teams_by_id[row.team_id], row.last_day))
+        team = teams_by_id[row.team_id]
+        departures[row.event_id].append(Departure(row.player_id, name, team, row.last_day, row.last_match_id))
     return teams, departures

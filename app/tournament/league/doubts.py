@@ -29,7 +29,7 @@ def _match_ids(*fixtures: Fixture) -> tuple[int, ...]:
 def _doubts_about_misfit(league: League, misfit: Misfit) -> Iterator[Doubt]:
     """Yield why a match counts in no fixture. One between two who are in no squad gives a doubt for each."""
     bout = misfit.bout
-    team_of = league.setup.teams_on(bout.played_on)
+    team_of = league.setup.teams_in([bout])[bout.id]
     if misfit.cause == "same_squad":
         finding = warning(
             "same_squad",

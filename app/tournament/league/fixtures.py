@@ -1,7 +1,7 @@
 """What a host declares of a league, and how its matches are sorted into fixtures."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal, NamedTuple
@@ -29,12 +29,20 @@ class ScheduledFixture(NamedTuple):
 
 
 class Departure(NamedTuple):
-    """A player who has left a team. The matches up to and including `last_day` still count for it."""
+    """A player who has left a team. `last_day` and `last_match_id` are the highest among their matches for it."""
 
     player_id: int
     name: str
     team: Team
     last_day: date
+    last_match_id: int
+
+    def covers(self, bout: Bout) -> bool:
+        """Return whether a bout of the player's is from before they left: by its day, or by when it was entered.
+
+        So a correction of its day takes no match from the team.
+        """
+        return bout.played_on <= self.last_day or bout.id <= self.last_match_id
 
 
 class LeagueSetup(NamedTuple):
@@ -51,10 +59,17 @@ class LeagueSetup(NamedTuple):
         """Return the team of each player who is in a squad, by player id."""
         return {player_id: team for team in self.teams for player_id in team.squad}
 
-    def teams_on(self, day: date) -> dict[int, Team]:
-        """Return the team that each player's matches of a day count for, by player id."""
-        since_left = {each.player_id: each.team for each in reversed(self.departures) if day <= each.last_day}
-        return self.teams_by_player() | since_left
+    def teams_in(self, bouts: Iterable[Bout]) -> dict[int, dict[int, Team]]:
+        """Return the team that each bout counts for, by bout id and player id. A player with no team is left out."""
+        present = self.teams_by_player()
+        by_bout = {}
+        for bout in bouts:
+            teams = {player_id: present[player_id] for player_id in bout.pair if player_id in present}
+            for departure in reversed(self.departures):
+                if departure.player_id in bout.pair and departure.covers(bout):
+                    teams[departure.player_id] = departure.team
+            by_bout[bout.id] = teams
+        return by_bout
 
     def members(self) -> dict[int, tuple[str, Team]]:
         """Return the name and the latest team of everyone who is in a squad or has left one, by player id."""
@@ -128,13 +143,13 @@ def sort_into_fixtures(setup: LeagueSetup, bouts: Sequence[Bout]) -> tuple[list[
 
     Each bout that is not casual is in exactly one fixture, or is a misfit.
     """
-    teams_by_day = {day: setup.teams_on(day) for day in {bout.played_on for bout in bouts}}
+    teams_by_bout = setup.teams_in(bouts)
     misfits = []
     bouts_by_teams: dict[frozenset[Team], list[Bout]] = defaultdict(list)
     for bout in bouts:
         if bout.is_casual:
             continue
-        team_of = teams_by_day[bout.played_on]
+        team_of = teams_by_bout[bout.id]
         if not bout.pair <= team_of.keys():
             misfits.append(Misfit(bout, "no_squad"))
         elif team_of[bout.winner_id] is team_of[bout.loser_id]:
@@ -155,7 +170,7 @@ def sort_into_fixtures(setup: LeagueSetup, bouts: Sequence[Bout]) -> tuple[list[
     for fixture in fixtures:
         misfits += [Misfit(bout, "fixture_is_full") for bout in fixture.bouts[fixture.size :]]
         del fixture.bouts[fixture.size :]
-        fixture.won_by = [teams_by_day[bout.played_on][bout.winner_id] for bout in fixture.bouts]
+        fixture.won_by = [teams_by_bout[bout.id][bout.winner_id] for bout in fixture.bouts]
     return sorted(fixtures, key=_order_of_play), misfits
 
 

@@ -154,7 +154,8 @@ def test_a_line_says_whose_checkpoint_or_merge_it_was(corrected):
 def test_a_merges_line_names_the_matches_that_it_has_brought(api):
     api.players("Ulf", "Vera", "Wolf", "Yngve")
     api.match(1, 2, "2025-03-01", 9)
-    api.match(3, 4, "2025-03-08", 9)
+    api.match(3, 4, "2025-03-08", 7)
+    api.patch("/matches/2", length=9)
     api.post("/players/1/merge", 200, duplicate_id=3, reason="One person")
     _, second = oracle.careers([(1, 2, 9), (1, 4, 9)])[1].after
     rest = f"{45 - (float(second) - 1500):.1f}"
@@ -162,7 +163,7 @@ def test_a_merges_line_names_the_matches_that_it_has_brought(api):
         "Ulf stood with two records, which are now one. Beat Yngve on 8 March 2025, to 9 (+22.5). "
         f"Other matches were rated again (−{rest})."
     ]
-    assert told(api, 4)[0] == "Lost to Ulf on 8 March 2025, to 9 (−22.5)."
+    assert told(api, 4)[0] == "Lost to Ulf on 8 March 2025, to 7 (−19.8)."
 
 
 def test_a_line_names_nobody_where_two_checkpoints_were_entered_at_once(corrected):

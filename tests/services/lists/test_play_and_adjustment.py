@@ -108,14 +108,18 @@ def test_the_pack_tells_of_a_match_that_a_correction_has_brought_into_the_editio
 
 def test_the_pack_tells_of_the_results_that_went_with_an_undone_import_and_are_not_entered_again(api):
     api.players("Anne", "Brit", "Cato")
-    rows = ("2025-03-01,Anne,Brit,7", "2025-03-02,Brit,Cato,5", "2025-03-03,Cato,Anne,9")
+    rows = ("2025-03-01,Anne,Brit,7", "2025-03-02,Brit,Cato,5", "2025-03-03,Cato,Anne,9", "2025-03-04,Anne,Cato,3")
     import_id = api.load("\n".join(("date,winner,loser,length", *rows)))["id"]
     api.delete("/matches/3")
+    api.delete("/matches/1")
+    api.post("/matches/1/restore", 200, reason="It was right")
     publish(api, "2025-03-31")
     api.delete(f"/imports/{import_id}")
     api.match("Brit", "Cato", "2025-03-02", 5)
+    api.match("Cato", "Anne", "2025-03-04", 3)
     assert [line[1] for line in lines_of(api, publish(api, "2025-04-30"), "corrections.txt") if line[1:]] == [
         "No longer counts: Anne beat Brit, to 7, on 1 March 2025.",
+        "Cato beat Anne, to 3, on 4 March 2025. We had: Anne beat Cato, to 3, on 4 March 2025.",
         "An earlier import was undone.",
     ]
 

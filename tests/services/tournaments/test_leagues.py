@@ -140,9 +140,10 @@ def test_a_last_match_for_the_old_team_stays_with_it_when_it_is_corrected_to_a_l
     league.squads["Vest"].insert(0, league.squads["Nord"].pop(0))
     league.save(answer="played=stay")
     for match_id in (1, 2, 3):
-        api.patch(f"/matches/{match_id}", played_on="2025-03-02")
+        api.patch(f"/matches/{match_id}", played_on="2025-03-22")
     assert league.table() == before
-    assert api.get(f"{league.path}/teams")["teams"][0]["former_players"][0]["last_day"] == "2025-03-02"
+    league.fixture("Vest", "Sør", 3, day=15)
+    assert league.table() == [(1, "Vest", 1, 2, 3, 0), (2, "Nord", 1, 2, 2, 1), (3, "Sør", 2, 0, 1, 5)]
 
 
 def test_a_player_who_was_in_the_wrong_squad_takes_the_matches_along_also_after_a_wrong_answer(lite):

@@ -1,38 +1,70 @@
-// What a tab remembers of its entry form through Back and Reload. It lies in the tab's history, which no other tab sees.
+// What a tab remembers of its entry forms: the match that is being typed, and when a date was last known to be right.
+// It lies in sessionStorage, which no other tab sees, and which is cleared on signing out.
 
+import { readJson } from "./page.js";
 import { currentUser } from "./user.js";
 
 /**
  * @typedef {object} Draft
- * @property {number} userId
- * @property {Record<string, string>} fields What the form held.
- * @property {string} editedKey The outbox's entry that was being edited, if any.
- * @property {number} datedAt When the form's date was last known to be right.
+ * @property {Record<string, string>} fields What the form holds.
+ * @property {string} editedKey The outbox's entry that is being edited, if any.
  */
 
-/** @type {number | undefined} */
-let datedAt = history.state?.datedAt;
-
-/** @returns {Draft | undefined} What the current user has left in this page's form. */
-export function storedDraft() {
-  return history.state?.userId === currentUser()?.id ? history.state : undefined;
+/**
+ * Return what the user has left in a page's form, if they have come to it by Back, Forward or Reload.
+ * @param {string} page
+ * @returns {Draft | undefined}
+ */
+export function draftToReturnTo(page) {
+  const [navigation] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
+  const isReturning = navigation?.type === "back_forward" || navigation?.type === "reload";
+  return isReturning ? read(`draft ${page}`) : undefined;
 }
 
 /**
- * @param {Record<string, string>} fields
- * @param {string} editedKey
+ * @param {string} page
+ * @param {Draft} draft
  */
-export function storeDraft(fields, editedKey) {
-  history.replaceState({ userId: currentUser()?.id, fields, editedKey, datedAt: whenDateWasRight() }, "");
+export function storeDraft(page, draft) {
+  write(`draft ${page}`, draft);
+  const day = draft.fields.played_on ?? "";
+  if (!read(`day ${day}`)) noteThatDayIsRight(day);
 }
 
-/** Note that the form's date is right, since the user has just chosen it or saved a match with it. */
-export function noteThatDateIsRight() {
-  datedAt = Date.now();
+/**
+ * Note that the user has just chosen a day, or saved a match with it.
+ * @param {string} day
+ */
+export function noteThatDayIsRight(day) {
+  write(`day ${day}`, Date.now());
 }
 
-/** Return when the form's date was last noted to be right, or else when the page was first opened. */
-export function whenDateWasRight() {
-  datedAt = datedAt ?? Date.now();
-  return datedAt;
+/**
+ * Return when a day was last noted to be right, or else when a form first had it.
+ * @param {string} day
+ * @returns {number}
+ */
+export function whenDayWasRight(day) {
+  return read(`day ${day}`) ?? Date.now();
+}
+
+/** @param {string} name */
+function read(name) {
+  try {
+    return readJson(sessionStorage.getItem(`${currentUser()?.id} ${name}`));
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * @param {string} name
+ * @param {unknown} value
+ */
+function write(name, value) {
+  try {
+    sessionStorage.setItem(`${currentUser()?.id} ${name}`, JSON.stringify(value));
+  } catch {
+    // A browser that stores nothing still has the form.
+  }
 }

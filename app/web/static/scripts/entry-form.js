@@ -2,12 +2,12 @@
 //
 // `data-kept` on the form names the fields that stay from one match to the next.
 
-import { noteThatDateIsRight, storeDraft, storedDraft, whenDateWasRight } from "./draft.js";
+import { draftToReturnTo, noteThatDayIsRight, storeDraft, whenDayWasRight } from "./draft.js";
 import { showProblem } from "./forms.js";
 import { loadNames } from "./names.js";
 import { addEntry, entries, entryWith, isOpen, onOutboxChange, updateEntry } from "./outbox.js";
 import { announceChange, create, enterField, fieldOf, find, findAll, say, textOf } from "./page.js";
-import { eveningInProgress, isLongAgo, isOfflinePage, todayInOslo } from "./tonight.js";
+import { dayInWords, eveningInProgress, isDayMeant, isOfflinePage, todayInOslo } from "./tonight.js";
 import { currentUser, pageUser } from "./user.js";
 
 /** @typedef {import("./outbox.js").Entry} Entry */
@@ -68,34 +68,32 @@ function startingFields(form) {
  * @param {HTMLFormElement} form
  */
 function restoreDraft(form) {
-  const draft = storedDraft();
+  const draft = draftToReturnTo(pageOf(form));
   if (!draft || (draft.editedKey && entryWith(draft.editedKey)?.state !== "editing")) return;
   const hasPlayer = findAll("[data-players]", HTMLInputElement, form).some((field) => draft.fields[field.name]);
   if (hasPlayer || draft.editedKey) fillIn(form, draft.fields, draft.editedKey);
 }
 
 /**
- * Store the form as a draft, now and whenever it may have changed or be left.
+ * Store the form as a draft, now and whenever it changes.
  * @param {HTMLFormElement} form
  */
 function keepDraft(form) {
-  const store = () => storeDraft(readFields(form), textOf(form, "edited_entry"));
-  fieldOf(form, "played_on")?.addEventListener("change", noteThatDateIsRight);
+  const store = () => storeDraft(pageOf(form), { fields: readFields(form), editedKey: textOf(form, "edited_entry") });
+  form.addEventListener("input", store);
   form.addEventListener("change", store);
-  addEventListener("click", store); // A tap on a link need not end the typing in a field.
-  addEventListener("popstate", store);
+  fieldOf(form, "played_on")?.addEventListener("change", () => noteThatDayIsRight(textOf(form, "played_on")));
   store();
 }
 
 /**
- * Return whether the form's date is meant. Ask if it is an earlier day's, left standing in a tab that has been idle.
- * If it is not meant, begin today's evening, with the match still in the form.
+ * Return whether the form's date is meant. If it is not, begin today's evening, with the match still in the form.
  * @param {HTMLFormElement} form
  * @param {Fields} fields
  */
 function confirmDate(form, fields) {
-  if (fields.played_on === todayInOslo() || !isLongAgo(whenDateWasRight())) return true;
-  if (confirm(say("oldDateQuestion").replace("#", dayInWords(fields)))) return true;
+  const day = textOf(form, "played_on");
+  if (isDayMeant(day, whenDayWasRight(day))) return true;
   const ofTheMatch = Object.entries(fields).filter(([name]) => name === "length" || !(name in keptAmong(form, fields)));
   fillIn(form, { ...Object.fromEntries(ofTheMatch), played_on: todayInOslo() });
   fieldOf(form, "played_on")?.dispatchEvent(new Event("change", { bubbles: true }));
@@ -140,7 +138,7 @@ function save(form, event, pressed) {
   }
   event.preventDefault();
   if (!edited) {
-    noteThatDateIsRight();
+    noteThatDayIsRight(textOf(form, "played_on"));
     fillIn(form, keptAmong(form, fields));
   }
   find(".not-sent", form)?.remove();
@@ -172,12 +170,9 @@ function describe(form, fields) {
   if (fields.result === "lost") pair.reverse();
   const eventName = fields.event_id && find("[name=event_id] :checked", form)?.textContent?.replace(/ \([^(]*\)$/, "");
   const length = say("toLength").replace("#", fields.length ?? "");
-  return [pair.join(" – "), fields.score, length, dayInWords(fields), eventName].filter(Boolean).join(", ");
-}
-
-/** @param {Fields} fields */
-function dayInWords(fields) {
-  return new Date(`${fields.played_on}T12:00`).toLocaleDateString(say("locale"));
+  return [pair.join(" – "), fields.score, length, dayInWords(fields.played_on ?? ""), eventName]
+    .filter(Boolean)
+    .join(", ");
 }
 
 // Editing

@@ -25,8 +25,7 @@ export function followEvening(form) {
     }
     if (page.querySelector(".evening details[open]")) find("details", form)?.setAttribute("open", "");
     find("#offline-note")?.remove();
-    const events = page.querySelector("[name=event_id]");
-    if (events && find(".unknown:checked", form)) find("[name=event_id]", form)?.replaceWith(events);
+    followEvent(form, page);
     announceChange(form);
   };
 
@@ -47,6 +46,18 @@ export function followEvening(form) {
   if (isOutboxAvailable()) whenSaved(refresh);
 }
 
+/**
+ * Take the list of events from a fresh page, if the form's event is newer than its list, or is merged or removed.
+ * @param {HTMLFormElement} form
+ * @param {Document} page
+ */
+function followEvent(form, page) {
+  const fresh = page.querySelector("[name=event_id]");
+  if (!(fresh instanceof HTMLSelectElement)) return;
+  const isOutdated = fresh.value !== textOf(form, "event_id") || find(".unknown:checked", form);
+  if (isOutdated) find("[name=event_id]", form)?.replaceWith(fresh);
+}
+
 /** @param {HTMLFormElement} form */
 function queryOf(form) {
   return String(new URLSearchParams({ played_on: textOf(form, "played_on"), event_id: textOf(form, "event_id") }));
@@ -59,11 +70,7 @@ function queryOf(form) {
 function rememberInAddress(form) {
   if (textOf(form, "edited_entry")) return;
   const filledIn = [...new FormData(form)].flatMap(([name, value]) => (value ? [[name, String(value)]] : []));
-  history.replaceState(
-    history.state,
-    "",
-    `/enter?${new URLSearchParams(keptAmong(form, Object.fromEntries(filledIn)))}`,
-  );
+  history.replaceState(null, "", `/enter?${new URLSearchParams(keptAmong(form, Object.fromEntries(filledIn)))}`);
 }
 
 /**

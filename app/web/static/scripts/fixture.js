@@ -9,7 +9,7 @@
 import { showProblem } from "./forms.js";
 import { addEntry, entries, isOpen, onOutboxChange } from "./outbox.js";
 import { fieldOf, find, findAll, readJson, say, textOf } from "./page.js";
-import { onPairingsUpdated } from "./pairings.js";
+import { onPairingsUpdated, settleDay } from "./pairings.js";
 import { currentUser, pageUser } from "./user.js";
 
 /** @typedef {{home: string, away: string, won: string, points: string}} Row */
@@ -120,6 +120,7 @@ function save(form, event) {
   event.preventDefault();
   const rows = findAll("fieldset:enabled", HTMLFieldSetElement, form).map((_, index) => readRow(form, index + 1));
   if (!areComplete(form, rows)) return;
+  settleDay(form);
 
   const left = [...rows];
   try {

@@ -4,16 +4,20 @@ import { readFields } from "./entry-form.js";
 import { showProblem } from "./forms.js";
 import { addEntry, entries, firstInLine, isOpen, onOutboxChange } from "./outbox.js";
 import { fetchPage, find, findAll, say, textOf } from "./page.js";
+import { isDayMeant, todayInOslo } from "./tonight.js";
 import { currentUser, pageUser } from "./user.js";
 
 const UPDATED = "pairings-updated";
 
 let lastRequest = 0;
+/** When the day that the results on the page get was last known to be right. */
+let datedAt = 0;
 /** The id of the pairing that was last answered from the keyboard. Its button is gone, so the focus needs another place. */
 let answeredByKey = "";
 
 /** Fetch the page's pairings anew as often as `data-seconds` says, while the page is in view. */
 export function followPairings() {
+  datedAt = Date.now();
   const seconds = Number(find("[data-live]")?.dataset.seconds);
   if (!seconds) return;
   const updateIfSeen = () => document.visibilityState === "visible" && update();
@@ -35,6 +39,7 @@ async function update() {
     // A player's page has no such part between two matches.
     if (!fresh) shown.replaceChildren();
     else if (contentOf(fresh) !== contentOf(shown)) replaceKeepingInput(shown, fresh);
+    datedAt = Date.now();
   }
   dispatchEvent(new Event(UPDATED));
 }
@@ -48,11 +53,24 @@ export function onPairingsUpdated(listener) {
 }
 
 /**
- * Return what a part says, and where its forms lead. Its forms' secrets differ each time, and are left out.
+ * Return what a part says, where its forms lead, and their day. Their secrets differ each time, and are left out.
  * @param {Element} part
  */
 function contentOf(part) {
-  return [part.textContent, ...[...part.querySelectorAll("form")].map((form) => form.getAttribute("action"))].join();
+  const actions = [...part.querySelectorAll("form")].map((form) => form.getAttribute("action"));
+  const days = [...part.querySelectorAll("[name=played_on]")].map((field) => field.getAttribute("value"));
+  return [part.textContent, ...actions, ...days].join();
+}
+
+/**
+ * Before a result is saved on a page that has long had no contact, ask about its day. If that is wrong, it becomes today.
+ * @param {HTMLFormElement} form
+ */
+export function settleDay(form) {
+  if (!isDayMeant(textOf(form, "played_on"), datedAt)) {
+    for (const field of findAll("[data-live] [name=played_on]", HTMLInputElement)) field.value = todayInOslo();
+  }
+  datedAt = Date.now();
 }
 
 /**
@@ -69,7 +87,8 @@ function replaceKeepingInput(shown, fresh) {
     if (before.matches("[data-label]")) now?.closest("form")?.classList.add("known");
     if (before instanceof HTMLDetailsElement && now instanceof HTMLDetailsElement) now.open = before.open;
     if (before instanceof HTMLSelectElement && now instanceof HTMLSelectElement) now.value = before.value;
-    if (before instanceof HTMLInputElement && now instanceof HTMLInputElement) now.value = before.value;
+    const isTypedIn = before instanceof HTMLInputElement && before.value !== before.defaultValue;
+    if (isTypedIn && now instanceof HTMLInputElement) now.value = before.value;
   }
   if (focusedId) document.getElementById(focusedId)?.focus({ preventScroll: true });
   if (answeredByKey && document.activeElement === document.body) {
@@ -110,6 +129,7 @@ export function sendTapsToOutbox() {
 function saveTap(form, button, event) {
   const user = pageUser();
   if (!user || user.id !== currentUser()?.id) return;
+  settleDay(form);
   const fields = { ...readFields(form), [button.name]: button.value };
   if (button.dataset.loser) fields.loser = button.dataset.loser;
   const label = [button.dataset.label, fields.score].filter(Boolean).join(", ");

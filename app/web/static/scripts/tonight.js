@@ -1,6 +1,7 @@
 // What day it is in Oslo, and whether the user is in the middle of an evening.
 
 import { entries } from "./outbox.js";
+import { say } from "./page.js";
 
 const HOUR = 3600 * 1000;
 /** An evening that began yesterday can also go on until this hour. */
@@ -25,8 +26,26 @@ function dayInOslo(moment) {
  * Return whether more time has passed since a moment than an evening's longest pause.
  * @param {number} moment
  */
-export function isLongAgo(moment) {
+function isLongAgo(moment) {
   return Date.now() - moment > LONGEST_PAUSE_HOURS * HOUR;
+}
+
+/**
+ * Return whether a match was played on the day that its page has. Ask if that is not today, and the page has been idle.
+ * @param {string} day
+ * @param {number} knownAt When the day was last known to be right.
+ */
+export function isDayMeant(day, knownAt) {
+  if (day === todayInOslo() || !isLongAgo(knownAt)) return true;
+  return confirm(say("oldDateQuestion").replace("#", dayInWords(day)));
+}
+
+/**
+ * Return a day as the page's language writes it.
+ * @param {string} day
+ */
+export function dayInWords(day) {
+  return new Date(`${day}T12:00`).toLocaleDateString(say("locale"));
 }
 
 /**
