@@ -13,6 +13,8 @@ from sqlalchemy import Boolean, Column, CompoundSelect, Connection, Date, Double
 ItemT = TypeVar("ItemT")
 
 BATCH = 5000
+IN_BINARY = "in_binary"
+"""The execution option that has PostgreSQL send its rows in binary. Ratings as text take a fifth of a long read."""
 _MIN_ROWS_TO_COPY = 40
 """From this many rows, PostgreSQL's COPY is quicker than one INSERT."""
 
@@ -58,7 +60,7 @@ def plain_rows(
 
     They come straight from the driver, which takes half the time. Select only numbers, text, booleans and dates.
     """
-    with connection.execute(query, values) as result:
+    with connection.execute(query, values, execution_options={IN_BINARY: True}) as result:
         rows = cast(list[Any], result.cursor.fetchall())
     converters = [_SQLITE_CONVERTERS.get(type(column.type)) for column in query.selected_columns]
     if not (rows and is_sqlite(connection) and any(converters)):

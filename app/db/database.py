@@ -22,8 +22,10 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from filelock import lock_descriptor, unlock_descriptor
 from sqlalchemy import URL, Connection, Engine, Executable, QueuePool, create_engine, event, exc, make_url
+from sqlalchemy.engine import ExecutionContext
 
 from app import disk
+from app.db.bulk import IN_BINARY
 from app.faults import Fault, InvalidError, UnavailableError, fault
 
 if TYPE_CHECKING:  # It is slow to import, and SQLite does without it.
@@ -167,6 +169,7 @@ class Database:
             event.listen(engine, "do_connect", lambda *_: file.make_private())
         else:
             event.listen(engine, "connect", self._set_up_postgres)
+            event.listen(engine, "do_execute", _choose_row_format)
         return engine
 
     def _set_up_sqlite(self, cache_kb: int, connection: sqlite3.Connection, _: object) -> None:
@@ -378,6 +381,16 @@ def _borrow_connection(engine: Engine) -> Iterator[Connection]:
             if engine.dialect.name == "postgresql":
                 connection.invalidate()
             raise
+
+
+def _choose_row_format(
+    cursor: "psycopg.Cursor[Any]", _statement: str, _parameters: object, context: ExecutionContext
+) -> None:
+    """Let PostgreSQL send a query's rows in binary, if the query has asked for that."""
+    from psycopg.pq import Format
+
+    if context.execution_options.get(IN_BINARY):
+        cursor.format = Format.BINARY
 
 
 def _outage_behind(error: BaseException) -> _Outage | None:

@@ -110,9 +110,6 @@ _PLAYED_BY_THEN = select(
 _VOIDED = _PLAYED_BY_THEN.where(tables.matches.c.voided, tables.matches.c.rated, ~_IS_LATE)
 _VOIDED_IDS = _ids_logged_after(_EDITION_ID, "match", Action.VOID)
 _UNDONE_IMPORT_IDS = _ids_logged_after(_EDITION_ID, "import", Action.UNDO)
-_UNDONE = _VOIDED.where(tables.matches.c.import_id.in_(_UNDONE_IMPORT_IDS), tables.matches.c.id.not_in(_VOIDED_IDS))
-_MATCHES_TAKEN_BACK = [_VOIDED.where(tables.matches.c.id.in_(_VOIDED_IDS)), _UNDONE]
-"""The matches that the edition had, and that are voided since: singly, or by undoing their import."""
 
 _Side = tuple[int, int, float]
 """A match's id, the id of one of its players, and that player's play in it."""
@@ -219,10 +216,20 @@ def _new_sides(tx: Reading, as_of: date, edition: Edition, player_id: int | None
                 yield match_id, loser_id, loser_change
 
 
+def _undone_query(tx: Reading, edition: Edition) -> Select[date, int, int, int]:
+    """Return a query for the matches that an edition had, and that are voided since by undoing their import.
+
+    The imports are read first. There are seldom any, and PostgreSQL would read all matches to find that out.
+    """
+    import_ids = tx.db.scalars(_UNDONE_IMPORT_IDS, _parameters_of(edition)).all()
+    return _VOIDED.where(tables.matches.c.import_id.in_(import_ids), tables.matches.c.id.not_in(_VOIDED_IDS))
+
+
 def _replacements(tx: Reading, edition: Edition) -> Iterator[tuple[int, int]]:
     """Yield the id of each match that the edition had and that is entered again, with that of the late match."""
     parameters = _parameters_of(edition)
-    taken_back = [row for query in _MATCHES_TAKEN_BACK for row in tx.db.execute(query, parameters)]
+    queries = (_VOIDED.where(tables.matches.c.id.in_(_VOIDED_IDS)), _undone_query(tx, edition))
+    taken_back = [row for query in queries for row in tx.db.execute(query, parameters)]
     if not taken_back:
         return
     # The players are compared by name, since an undo removes the players that its import made.
@@ -243,9 +250,12 @@ def _ids_entered_again(tx: Reading, edition: Edition) -> set[int]:
 
 def late_matches(tx: Reading, edition: Edition) -> list[int]:
     """Return the ids of the rated matches that were played by an edition's day, and entered after it. Oldest first."""
-    query = _PLAYED_BY_THEN.where(COUNTS, _IS_LATE).order_by(tables.matches.c.played_on, tables.matches.c.id)
+    late = set()
+    for is_late in (_is_recorded_after(_EDITION_ID), _is_imported_after(_EDITION_ID)):  # Apart, they can use indexes.
+        rows = tx.db.execute(_PLAYED_BY_THEN.where(COUNTS, is_late), _parameters_of(edition))
+        late |= {(row.played_on, row.id) for row in rows}
     entered_again = _ids_entered_again(tx, edition)
-    return [row.id for row in tx.db.execute(query, _parameters_of(edition)) if row.id not in entered_again]
+    return [match_id for _, match_id in sorted(late) if match_id not in entered_again]
 
 
 def undone_matches(tx: Reading, edition: Edition) -> dict[int, int | None]:
@@ -260,7 +270,7 @@ def undone_matches(tx: Reading, edition: Edition) -> dict[int, int | None]:
         .limit(1)
         .scalar_subquery()
     )
-    query = _UNDONE.where(last_void_or_restoring.is_distinct_from(Action.VOID))
+    query = _undone_query(tx, edition).where(last_void_or_restoring.is_distinct_from(Action.VOID))
     undone = tx.db.execute(query.order_by(tables.matches.c.played_on, tables.matches.c.id), _parameters_of(edition))
     undone_ids = [row.id for row in undone]
     replacements = dict(_replacements(tx, edition))
