@@ -66,6 +66,7 @@ _WITHOUT_A_KEY = (
     "sent_versions.event_id",
     "gains.winner_line_id",
     "gains.loser_line_id",
+    "squad_members.last_match_id",
 )
 
 

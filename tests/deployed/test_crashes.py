@@ -1,11 +1,10 @@
 """kill -9 in the middle of a write: what was acknowledged is there, and nothing is half done."""
 
 import random
-import signal
 import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 
 import httpx2
 import psycopg
@@ -19,6 +18,7 @@ _IS_RATING = """
     SELECT 1 FROM pg_locks JOIN pg_database d ON d.oid = database
     WHERE datname = current_database() AND relation = 'match_ratings'::regclass AND mode = 'RowExclusiveLock'
 """
+_ENDLESS_QUERY = "SELECT count(*) FROM (WITH RECURSIVE n(x) AS (VALUES (1) UNION ALL SELECT x FROM n) SELECT x FROM n)"
 
 
 @pytest.fixture(scope="module")
@@ -41,12 +41,33 @@ def is_writing(url):
     return True
 
 
-def freeze_in_the_middle(server, url):
-    """Stop the server's process while its transaction is open, some way in."""
-    wait_until(lambda: is_writing(url), "the write has begun", pause=0.002)
-    time.sleep(0.02)
-    server.process.send_signal(signal.SIGSTOP)
-    assert is_writing(url)
+@contextmanager
+def stalling(url):
+    """Keep any change from getting past its statement lines, which it writes last. So no test can miss its middle."""
+    if not url.startswith("sqlite"):
+        with psycopg.connect(url) as holder:
+            holder.execute("LOCK TABLE statement_lines IN SHARE MODE")
+            yield
+        return
+    with closing(sqlite3.connect(url.removeprefix("sqlite:///"), timeout=60)) as connection:
+        connection.execute(f"CREATE TRIGGER stall BEFORE INSERT ON statement_lines BEGIN {_ENDLESS_QUERY}; END")
+        yield
+        connection.execute("DROP TRIGGER stall")
+
+
+@contextmanager
+def killed_in_the_middle(server, url, request):
+    """Send a request, run the block while its transaction is open and some way in, and then kill the server."""
+    with stalling(url), ThreadPoolExecutor() as pool:
+        answer = pool.submit(request)
+        try:
+            wait_until(lambda: answer.done() or is_writing(url), "the write has begun")
+            time.sleep(0.2)
+            yield
+        finally:
+            server.kill()
+        with pytest.raises(httpx2.TransportError):
+            answer.result()
 
 
 def test_every_acknowledged_match_outlives_a_kill(url, serve):
@@ -77,25 +98,20 @@ def test_every_acknowledged_match_outlives_a_kill(url, serve):
 
 
 def test_a_kill_leaves_nothing_of_an_unfinished_import_or_correction(url, serve, long_file):
-    with ThreadPoolExecutor() as pool:
-        server, api = serve(url)
-        importing = pool.submit(api.load, long_file)
-        freeze_in_the_middle(server, url)
-        server.kill()
-        assert isinstance(importing.exception(), httpx2.TransportError)
+    server, api = serve(url)
+    with killed_in_the_middle(server, url, lambda: api.load(long_file)):
+        assert is_writing(url)
 
-        server, api = serve(url)
-        assert api.everything("/players") == api.everything("/matches") == api.everything("/imports") == []
-        api.load(long_file)
-        before = api.standings()
-        _, reader = serve(url)
-        oldest = api.get("/matches", limit=1)["items"][0]["id"] - ROWS + 1
-        correcting = pool.submit(api.patch, f"/matches/{oldest}", length=25)
-        freeze_in_the_middle(server, url)
+    server, api = serve(url)
+    assert api.everything("/players") == api.everything("/matches") == api.everything("/imports") == []
+    api.load(long_file)
+    before = api.standings()
+    _, reader = serve(url)
+    oldest = api.get("/matches", limit=1)["items"][0]["id"] - ROWS + 1
+    with killed_in_the_middle(server, url, lambda: api.patch(f"/matches/{oldest}", length=25)):
         assert reader.standings() == before, "Reading goes on, and sees none of the correction."
         assert reader.get(f"/matches/{oldest}")["length"] == 7
-        server.kill()
-        assert isinstance(correcting.exception(), httpx2.TransportError)
+        assert is_writing(url)
 
     assert reader.standings() == before
     assert reader.get(f"/matches/{oldest}")["length"] == 7
@@ -107,7 +123,7 @@ def test_a_shutdown_lets_a_request_finish(url, serve, long_file):
     server, api = serve(url)
     with ThreadPoolExecutor() as pool:
         importing = pool.submit(api.load, long_file[: long_file.index("\n", 300_000)])
-        wait_until(lambda: is_writing(url), "the write has begun", pause=0.002)
+        wait_until(lambda: importing.done() or is_writing(url), "the write has begun", pause=0.002)
         server.process.terminate()
         assert importing.result()["matches"] > 10_000
     server.process.wait(60)
