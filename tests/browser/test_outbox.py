@@ -384,6 +384,35 @@ def test_a_players_reports_wait_too(site, open_site):
     assert [each["winner"]["name"] for each in site.api.everything("/submissions")] == ["Anne", "Brit"]
 
 
+def test_a_half_typed_report_follows_a_change_of_language_and_is_not_shown_to_the_next_user(site, open_site):
+    site.api.load("name,club\nAnne,Oslo\nBrit,Oslo\n")
+    site.api.expect(200, "PATCH", "/clubs/1", json={"self_reporting": True})
+    page = open_site(site)
+    set_password(page, site.api.post("/players/1/invitation")["url"])
+    page.goto("/report")
+    page.get_by_label("I lost").check()
+    page.get_by_label("Length").fill("11")
+    follow(page, "Norsk")
+    follow(page, "English")
+    expect(page.get_by_label("I lost")).to_be_checked()
+
+    page.get_by_role("button", name="Sign out").click()
+    expect(page.get_by_role("status")).to_have_text("You are signed out.")
+    set_password(page, site.api.post("/players/2/invitation")["url"])
+    with page.expect_navigation(url="**/report*"):
+        page.evaluate("setTimeout(() => history.go(-3))")  # Past the password link, which is used up.
+    expect(page.get_by_label("Length")).to_have_value("7")
+    expect(page.get_by_label("I lost")).not_to_be_checked()
+
+
+def test_an_event_that_is_removed_leaves_the_form(site, page):
+    site.api.post("/events", name="Cup", starts_on="2026-12-01")
+    page.goto(f"{EVENING}&event_id=1")
+    site.api.delete("/events/1")
+    page.evaluate("dispatchEvent(new Event('online'))")
+    expect(page.locator("[name=event_id]")).to_have_value("")
+
+
 def test_a_name_stays_text_in_the_outbox(site, page):
     name = "<img src=x onerror=alert(1)> 'Bob"
     site.api.players(name)
