@@ -387,9 +387,9 @@ def _choose_row_format(
     cursor: "psycopg.Cursor[Any]", _statement: str, _parameters: object, context: ExecutionContext
 ) -> None:
     """Let PostgreSQL send a query's rows in binary, if the query has asked for that."""
-    from psycopg.pq import Format
-
     if context.execution_options.get(IN_BINARY):
+        from psycopg.pq import Format
+
         cursor.format = Format.BINARY
 
 

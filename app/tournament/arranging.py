@@ -208,7 +208,7 @@ def _read_letters_as_cups(drafts: Sequence[StageDraft]) -> None:
     lettered = [
         draft for draft in drafts if len(draft.name or "") == 1 and draft.kind == "group" and not draft.is_kind_declared
     ]
-    if not all(draft.bouts and has_only_named_rounds(draft.bouts) for draft in lettered):
+    if not lettered or not all(draft.bouts and has_only_named_rounds(draft.bouts) for draft in lettered):
         return
     in_the_cups = {player for draft in lettered for player in players_of(draft.bouts)}
     if not all(_is_table_before(draft, in_the_cups) for draft in _main_draws(drafts)):
