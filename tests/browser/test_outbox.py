@@ -365,12 +365,19 @@ def test_what_release_2_left_unsent_is_taken_over_but_for_a_void(site, page):
     assert "unsent" not in page.evaluate("Object.keys(localStorage).join()")
 
 
-def test_a_players_reports_wait_too(site, open_site):
+@pytest.fixture
+def reporting(site, open_site):
+    """Give Anne's page at the form for reporting a match, in a club of three."""
     site.api.load("name,club\nAnne,Oslo\nBrit,Oslo\nCato,Oslo\n")
     site.api.expect(200, "PATCH", "/clubs/1", json={"self_reporting": True})
     page = open_site(site)
     set_password(page, site.api.post("/players/1/invitation")["url"])
     page.goto("/report")
+    return page
+
+
+def test_a_players_reports_wait_too(site, reporting):
+    page = reporting
     cut_off(page)
     for opponent, result in (("Brit", "I lost"), ("Cato", "I won")):
         page.get_by_label(result).check()
@@ -384,12 +391,8 @@ def test_a_players_reports_wait_too(site, open_site):
     assert [each["winner"]["name"] for each in site.api.everything("/submissions")] == ["Anne", "Brit"]
 
 
-def test_a_half_typed_report_follows_a_change_of_language_and_is_not_shown_to_the_next_user(site, open_site):
-    site.api.load("name,club\nAnne,Oslo\nBrit,Oslo\n")
-    site.api.expect(200, "PATCH", "/clubs/1", json={"self_reporting": True})
-    page = open_site(site)
-    set_password(page, site.api.post("/players/1/invitation")["url"])
-    page.goto("/report")
+def test_a_half_typed_report_follows_a_change_of_language_and_is_not_shown_to_the_next_user(site, reporting):
+    page = reporting
     page.get_by_label("I lost").check()
     page.get_by_label("Length").fill("11")
     follow(page, "Norsk")

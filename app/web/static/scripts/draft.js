@@ -18,7 +18,7 @@ import { currentUser } from "./user.js";
 export function draftToReturnTo(page) {
   const [navigation] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
   const isReturning = navigation?.type === "back_forward" || navigation?.type === "reload";
-  return isReturning ? read(`draft ${page}`) : undefined;
+  return isReturning ? readFromTab(`draft ${page}`) : undefined;
 }
 
 /**
@@ -26,9 +26,9 @@ export function draftToReturnTo(page) {
  * @param {Draft} draft
  */
 export function storeDraft(page, draft) {
-  write(`draft ${page}`, draft);
+  storeInTab(`draft ${page}`, draft);
   const day = draft.fields.played_on ?? "";
-  if (!read(`day ${day}`)) noteThatDayIsRight(day);
+  if (!readFromTab(`day ${day}`)) noteThatDayIsRight(day);
 }
 
 /**
@@ -36,7 +36,7 @@ export function storeDraft(page, draft) {
  * @param {string} day
  */
 export function noteThatDayIsRight(day) {
-  write(`day ${day}`, Date.now());
+  storeInTab(`day ${day}`, Date.now());
 }
 
 /**
@@ -45,11 +45,14 @@ export function noteThatDayIsRight(day) {
  * @returns {number}
  */
 export function whenDayWasRight(day) {
-  return read(`day ${day}`) ?? Date.now();
+  return readFromTab(`day ${day}`) ?? Date.now();
 }
 
-/** @param {string} name */
-function read(name) {
+/**
+ * Return what this tab has stored for the current user under a name, or undefined.
+ * @param {string} name
+ */
+export function readFromTab(name) {
   try {
     return readJson(sessionStorage.getItem(`${currentUser()?.id} ${name}`));
   } catch {
@@ -58,10 +61,11 @@ function read(name) {
 }
 
 /**
+ * Store a value in this tab, for the current user.
  * @param {string} name
  * @param {unknown} value
  */
-function write(name, value) {
+export function storeInTab(name, value) {
   try {
     sessionStorage.setItem(`${currentUser()?.id} ${name}`, JSON.stringify(value));
   } catch {

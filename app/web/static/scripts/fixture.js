@@ -6,6 +6,7 @@
 // What is chosen and not saved is kept as the tab's draft. So it outlasts adding a stand-in, and the form losing a row
 // when someone else saves a match.
 
+import { readFromTab, storeInTab } from "./draft.js";
 import { showProblem } from "./forms.js";
 import { addEntry, entries, isOpen, onOutboxChange } from "./outbox.js";
 import { fieldOf, find, findAll, readJson, say, textOf } from "./page.js";
@@ -60,11 +61,7 @@ function storeDraft(form) {
   const rows = readRows(form).filter((row) => Object.values(row).some(Boolean));
   const shared = { played_on: textOf(form, "played_on"), length: textOf(form, "length") };
   const draft = { rows, shared: rows.some((row) => row.won) ? shared : {} };
-  try {
-    sessionStorage.setItem(`fixture ${form.dataset.fixture}`, JSON.stringify(draft));
-  } catch {
-    // A browser that stores nothing still has the form.
-  }
+  storeInTab(`fixture ${form.dataset.fixture}`, draft);
 }
 
 /**
@@ -72,7 +69,8 @@ function storeDraft(form) {
  * @param {HTMLFormElement} form
  */
 function restoreDraft(form) {
-  const draft = readDraft(form);
+  /** @type {{rows: Row[], shared: Record<string, string>} | undefined} */
+  const draft = readFromTab(`fixture ${form.dataset.fixture}`);
   if (!draft) return;
   const played = (form.dataset.played ?? "").split(",");
   const rows = draft.rows.filter((row) => !isAmong(played, row));
@@ -84,18 +82,6 @@ function restoreDraft(form) {
     if (field) field.value = value;
   }
   storeDraft(form);
-}
-
-/**
- * @param {HTMLFormElement} form
- * @returns {{rows: Row[], shared: Record<string, string>} | undefined}
- */
-function readDraft(form) {
-  try {
-    return readJson(sessionStorage.getItem(`fixture ${form.dataset.fixture}`));
-  } catch {
-    return undefined;
-  }
 }
 
 /**
